@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(sonde VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Certified choice of measurement points")
+
+option(SONDE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/Dependencies.cmake)
+
+function(sonde_compile_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                         -fno-math-errno -fno-trapping-math -ffp-contract=fast
+                         $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
+# Shared, so that the linker keeps the parts that register themselves.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(REMOVE_ITEM library_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+add_library(sonde_library SHARED ${library_sources})
+add_library(sonde::sonde ALIAS sonde_library)
+set_target_properties(sonde_library PROPERTIES OUTPUT_NAME sonde EXPORT_NAME sonde)
+sonde_compile_options(sonde_library)
+target_compile_options(sonde_library PRIVATE -fno-semantic-interposition)
+target_compile_definitions(sonde_library PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
+target_include_directories(sonde_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(sonde_library PUBLIC ${sonde_public_libraries}
+                                    PRIVATE ${sonde_private_libraries})
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+add_executable(sonde src/cli/main.cpp)
+sonde_compile_options(sonde)
+target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sonde PRIVATE sonde_library CLI11::CLI11)
+target_link_options(sonde PRIVATE -Wl,--allow-shlib-undefined)
+endif()
+
+if(SONDE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,57 @@
+#pragma once
+#include <functional>
+#include <optional>
+#include <sonde/parallel/monitor.hpp>
+#include <sonde/select/residuals.hpp>
+#include <string>
+
+namespace sonde {
+
+/// What a method is asked for. It stops at `points` or at `mu`, whichever comes first.
+struct Request {
+  std::optional<Index> points;  ///< Fixed points included.
+  std::optional<double> mu;
+  Constraints constraints;
+  /// Scales the time spent on exchange.
+  double effort = 1;
+  /// Whether `mu` and the search concern the mu that is left when the worst point fails.
+  bool robust = false;
+  Random random{0};
+  /// The bytes a rank may spend on residuals.
+  double memory = std::numeric_limits<double>::infinity();
+  Monitor* monitor = &Monitor::silent();
+};
+
+struct Selection {
+  /// The fixed points, then the new ones.
+  Points points;
+  /// Why the method stopped short of the request, if it did.
+  std::string shortfall;
+  Storage storage = Storage::stored;
+  /// Passes over the whole dictionary.
+  Index passes = 0;
+};
+
+/// The most points that a method takes: `points`, or else the cap on a search for `mu`.
+[[nodiscard]] Index most_points(const Problem& problem, const Request& request);
+/// Bytes a rank for the residuals of `points` picks.
+[[nodiscard]] double residual_bytes(const Problem& problem, Storage storage, Index points);
+/// Stored if that fits the request's memory. Throws InputError if neither does.
+[[nodiscard]] Storage choose_storage(const Problem& problem, const Request& request);
+
+// All below are collective, and give the same points on any rank count.
+
+/// Exact greedy selection under `rule`, in few passes.
+[[nodiscard]] Selection select_greedy(const Problem& problem, const Request& request,
+                                      RuleMaker rule);
+/// The least mu for `points`, or the fewest points for `mu`: greedy, exchange and pruning.
+[[nodiscard]] Selection select_auto(const Problem& problem, const Request& request);
+/// The least expected error for `points`: greedy under variance_rule, then exchange.
+[[nodiscard]] Selection select_least_variance(const Problem& problem, const Request& request);
+
+using Method = std::function<Selection(const Problem&, const Request&)>;
+/// Makes the method that `design.method` names. It reads the method's own keys, and refuses the
+/// constraints that it cannot honour.
+using MethodMaker = Method (*)(Settings& job);
+
+}  // namespace sonde

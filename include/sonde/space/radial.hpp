@@ -1,0 +1,12 @@
+#pragma once
+#include <sonde/space/space.hpp>
+
+namespace sonde {
+
+enum class Radial : std::uint8_t { matern12, matern32, matern52, gaussian };
+
+/// The kernel of unit variance that depends on distance / length alone.
+[[nodiscard]] std::shared_ptr<const Space> radial_space(Radial shape, double length,
+                                                        const Embedding& embedding);
+
+}  // namespace sonde
