@@ -61,7 +61,7 @@ struct TileMap {
 enum class Into : std::uint8_t { replace, add };
 
 /// out (+)= [inputs side by side] * map. Output j is column `j * out_step` of `out`.
-/// `upcoming` is memory to fetch meanwhile.
+/// `upcoming` are the first inputs of the next tile, to fetch into cache meanwhile.
 void multiply(std::span<const TileView> inputs, TileMap map, double* out, Into into,
               Index out_step = 1, std::span<const TileView> upcoming = {});
 inline void multiply(TileView input, TileMap map, double* out, Into into = Into::replace) {
@@ -71,6 +71,12 @@ inline void multiply(TileView input, TileMap map, double* out, Into into = Into:
 /// out = the sum over columns j of weights[j] * a_j * b_j; no weights means ones.
 void row_products(const double* a, const double* b, Index width, double* out,
                   std::span<const double> weights = {});
+
+/// Replaces each value of `width` columns, none above 706, by its exponential.
+void exponentiate(double* values, Index width);
+/// One column each. `sines` or `cosines` may be `angles`.
+void sin_cos(const double* angles, double* sines, double* cosines);
+[[nodiscard]] double column_max(const double* values);
 
 }  // namespace sonde
 

@@ -1,5 +1,8 @@
 #pragma once
+#include <functional>
+#include <map>
 #include <sonde/subspace/subspace.hpp>
+#include <string>
 
 namespace sonde {
 
@@ -8,6 +11,10 @@ struct Problem {
   Dictionary dictionary;
   std::shared_ptr<const Space> space;
   std::shared_ptr<const Subspace> subspace;
+  /// Where the candidates are not plain point values: the problem of those, on which fields live.
+  std::shared_ptr<const Problem> mesh;
+  /// If set, further columns that describe chosen points, such as their kind of sensor.
+  std::function<std::map<std::string, std::vector<std::string>>(const Points&)> labels;
 
   [[nodiscard]] Comm comm() const { return dictionary.comm(); }
   [[nodiscard]] Index dimension() const { return subspace->dimension(); }
