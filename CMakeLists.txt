@@ -33,13 +33,25 @@ target_include_directories(sonde_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOUR
 target_link_libraries(sonde_library PUBLIC ${sonde_public_libraries}
                                     PRIVATE ${sonde_private_libraries})
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 add_executable(sonde src/cli/main.cpp)
 sonde_compile_options(sonde)
 target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonde PRIVATE sonde_library CLI11::CLI11)
 target_link_options(sonde PRIVATE -Wl,--allow-shlib-undefined)
-endif()
+
+file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS jobs/*.cpp)
+foreach(source ${example_sources})
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  sonde_compile_options(example_${name})
+  target_link_libraries(example_${name} PRIVATE sonde::sonde)
+  target_link_options(example_${name} PRIVATE -Wl,--allow-shlib-undefined)
+endforeach()
+
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobs/postprocess/sonde-plot ${PROJECT_BINARY_DIR}/sonde-plot
+     SYMBOLIC)
 
 if(SONDE_TESTS)
   enable_testing()
