@@ -3,13 +3,16 @@ project(sonde VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Certified choice of measurement points")
 
 option(SONDE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SONDE_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
+option(SONDE_UNITY "Compile sources in batches: faster from scratch, slower after an edit" OFF)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
 function(sonde_compile_options target)
@@ -17,7 +20,10 @@ function(sonde_compile_options target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                          -fno-math-errno -fno-trapping-math -ffp-contract=fast
                          $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+  # A parent project that names no build type still gets an optimised sonde.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 16)
 endfunction()
 
 # Shared, so that the linker keeps the parts that register themselves.
@@ -25,21 +31,34 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(REMOVE_ITEM library_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 add_library(sonde_library SHARED ${library_sources})
 add_library(sonde::sonde ALIAS sonde_library)
-set_target_properties(sonde_library PROPERTIES OUTPUT_NAME sonde EXPORT_NAME sonde)
+set_target_properties(sonde_library PROPERTIES OUTPUT_NAME sonde EXPORT_NAME sonde
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 sonde_compile_options(sonde_library)
 target_compile_options(sonde_library PRIVATE -fno-semantic-interposition)
 target_compile_definitions(sonde_library PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(sonde_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(sonde_library PUBLIC ${sonde_public_libraries}
                                     PRIVATE ${sonde_private_libraries})
+foreach(source ${library_sources})
+  # Highway includes such a file once for each instruction set.
+  file(STRINGS ${source} includes_itself REGEX "foreach_target\\.h")
+  if(includes_itself)
+    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
 
 add_executable(sonde src/cli/main.cpp)
+add_executable(sonde::program ALIAS sonde)
+set_target_properties(sonde PROPERTIES EXPORT_NAME program)
 sonde_compile_options(sonde)
+set_target_properties(sonde PROPERTIES UNITY_BUILD OFF)
 target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonde PRIVATE sonde_library CLI11::CLI11)
 target_link_options(sonde PRIVATE -Wl,--allow-shlib-undefined)
 
-file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS jobs/*.cpp)
+if(SONDE_EXAMPLES)
+  file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS jobs/*.cpp)
+endif()
 foreach(source ${example_sources})
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
@@ -52,6 +71,8 @@ endforeach()
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobs/postprocess/sonde-plot ${PROJECT_BINARY_DIR}/sonde-plot
      SYMBOLIC)
+
+include(cmake/Install.cmake)
 
 if(SONDE_TESTS)
   enable_testing()
