@@ -17,6 +17,9 @@ using TileFunction = std::function<void(const Tile& tile, Range items, double* o
 /// times the field's distance from the subspace, or for interpolation its norm. If the kernel is
 /// the fields' covariance, P(y) is also the error's standard deviation.
 [[nodiscard]] TileFunction error_maps(const FieldModel& model, const Fit& fit, Index reading = 0);
+/// The same with the fit's fields as items.
+[[nodiscard]] TileFunction field_error_maps(const FieldModel& model, const Fit& fit,
+                                            Index reading = 0);
 
 /// places x items. For small sets only.
 [[nodiscard]] Matrix evaluate(const TileFunction& function, const Candidates& places, Range items);

@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/fit.hpp"
+#include "io/dictionary_file.hpp"
+#include "io/problem.hpp"
+#include "io/table.hpp"
+
+namespace sonde {
+namespace {
+
+constexpr std::array estimator_names{"pbdw", "projection", "interpolation"};
+
+}  // namespace
+
+Values read_call_values(Invocation& call, const DesignKeys& design) {
+  const Arguments& given = call.arguments;
+  Values values =
+      read_values(call.comm, {given.values, given.variables, given.layout, given.missing}, design);
+  for (const std::string& note : values.notes) call.monitor.note(note);
+  return values;
+}
+
+Dictionary read_call_places(Invocation& call, const Geometry& geometry) {
+  const std::filesystem::path& path = call.arguments.at;
+  const Matrix coordinates = read_sites(call.comm, path, geometry).coordinates;
+  if (coordinates.empty()) throw InputError("{}: --at needs coordinates", path.string());
+  return distribute(call.comm, coordinates,
+                    {.axis_names = geometry.axis_names,
+                     .geographic = geometry.geographic,
+                     .shape = {coordinates.rows()},
+                     .origin = path.string()});
+}
+
+Estimator read_estimator(const Arguments& arguments, Estimator fallback) {
+  if (arguments.estimator.empty()) return fallback;
+  Settings option{{"--estimator", arguments.estimator}};
+  option.set_origin("fit");
+  const std::string name =
+      option.choice("--estimator", {estimator_names.begin(), estimator_names.end()});
+  return static_cast<Estimator>(std::ranges::find(estimator_names, name) - estimator_names.begin());
+}
+
+std::string estimator_name(Estimator estimator) {
+  return estimator_names.at(static_cast<std::size_t>(estimator));
+}
+
+void record_values(Results& results, const Results& design, const Values& values) {
+  for (const char* path : {"/design/id", "/design/index", "/design/points", "/design/axis"}) {
+    if (design.datasets.contains(path)) results.datasets[path] = design.datasets.at(path);
+  }
+  results.put("/fit/label", "field", values.labels);
+  const Index points = design.datasets.at("/design/id").shape.front();
+  const std::span readings = values.readings.values();
+  Dataset table{
+      {"field", "point"}, {values.fields(), points}, std::vector(readings.begin(), readings.end())};
+  if (values.readings.rows() > points) {
+    table.axes.emplace_back("reading");
+    table.shape.push_back(values.readings.rows() / points);
+  }
+  results.datasets["/fit/values"] = std::move(table);
+}
+
+void record_fit(Results& results, const Fit& fit) {
+  results.put("/fit/coefficients", "field", "mode", fit.coefficients.transposed());
+  results.put("/fit/misfit", "field", fit.misfit);
+  std::vector<double> mus;
+  mus.reserve(fit.pattern_of.size());
+  for (const Index pattern : fit.pattern_of) mus.push_back(fit.patterns[pattern].mu);
+  results.put("/fit/mu", "field", std::move(mus));
+}
+
+}  // namespace sonde

@@ -1,0 +1,100 @@
+#include <cmath>
+#include <sonde/parallel/limits.hpp>
+#include <sonde/space/correlated_noise.hpp>
+#include <sonde/space/noise.hpp>
+
+#include "io/dictionary_file.hpp"
+#include "io/problem.hpp"
+
+namespace sonde {
+namespace {
+
+/// Its square, times the most points, is still finite.
+constexpr double greatest_noise = 1e100;
+
+/// Block::noise from the formula in `space.noise`, the same for each reading of a site.
+void attach_noise_formula(Settings& job, const Dictionary& dictionary, Index readings,
+                          double factor, Candidates& target) {
+  const auto levels = formula_block(job, "space.noise", dictionary);
+  const auto variances =
+      std::make_shared<TileArray>(dictionary.comm(), dictionary.rows(), readings);
+  dictionary.comm().agree([&] {
+    for (Index number = 0; number < dictionary.tiles(); ++number) {
+      const Tile tile = dictionary.tile(number);
+      const double* level = levels->tile(number);
+      for (Index row = 0; row < tile.rows(); ++row) {
+        if (std::isnan(level[row]) || level[row] < 0 || level[row] > greatest_noise) {
+          job.fail("space.noise",
+                   "is {} at the candidate with index {}; expected a standard "
+                   "deviation, finite and at least 0",
+                   level[row], tile.index(row));
+        }
+        for (Index reading = 0; reading < readings; ++reading) {
+          column(variances->tile(number), reading)[row] = factor * level[row] * level[row];
+        }
+      }
+    }
+  });
+  target.attach(Block::noise, variances);
+}
+
+/// The space that `space.noise_kernel` names, with the length and smoothness of the noise.
+std::shared_ptr<const Space> noise_space(Settings& job, const std::string& kind,
+                                         Dictionary dictionary) {
+  Settings own{{"space.kind", kind}};
+  own.set_origin(job.origin() + ": space.noise_kernel");
+  if (job.has("space.domain")) own.set("space.domain", job.value("space.domain"));
+  if (kind == "matern" || kind == "gaussian") {
+    own.set("space.length", job.positive("space.noise_length"));
+  }
+  if (kind == "matern") own.set("space.smoothness", job.value("space.noise_smoothness", 0.5));
+  return Registered<SpaceMaker>::chosen(own, "space.kind")(own, dictionary);
+}
+
+/// Noise that is only bounded at each of n points has a squared norm of up to n.
+double bounded_noise_factor(Settings& job) {
+  if (const auto planned = job.values().find("design.points"); planned != job.values().end()) {
+    job.set_default("space.noise_points", planned->second);
+  } else if (!job.has("space.noise_points")) {
+    job.fail("space.noise_points",
+             "bounded noise needs the number of points; set this or "
+             "design.points");
+  }
+  return static_cast<double>(job.integer("space.noise_points", 1, limits::points));
+}
+
+void add_noise(Settings& job, Problem& problem) {
+  if (!job.has("space.noise")) return;
+  const std::string kernel =
+      job.choice("space.noise_kernel",
+                 {"white", "bounded", "matern", "gaussian", "h1", "h10", "h1-gauss"}, "white");
+  const Index readings = problem.space->readings();
+  const double factor = kernel == "bounded" ? bounded_noise_factor(job) : 1;
+  double variance = 0;
+  if (job.value("space.noise").as<Value::List>() != nullptr) {
+    job.fail("space.noise",
+             "expected a number, a formula or a variable; a list, with one value "
+             "for each point of the design, is for fit");
+  } else if (job.value("space.noise").number()) {
+    variance = factor * std::pow(job.number("space.noise", 0, greatest_noise), 2);
+    if (variance == 0) return;
+  } else {
+    attach_noise_formula(job, problem.dictionary, readings, factor, problem.dictionary);
+  }
+  if (kernel == "white" || kernel == "bounded") {
+    problem.space = with_noise(problem.space, variance);
+    return;
+  }
+  if (readings > 1) {
+    job.fail("space.noise_kernel", "{} needs one reading a site; these have {}", kernel, readings);
+  }
+  problem.space =
+      with_correlated_noise(problem.space, noise_space(job, kernel, problem.dictionary), variance);
+}
+
+const JobKeys noise_keys{"space.noise", "space.noise_kernel", "space.noise_length",
+                         "space.noise_smoothness", "space.noise_points"};
+const Registered<ProblemModifier> noise_entry("50-noise", add_noise);
+
+}  // namespace
+}  // namespace sonde
