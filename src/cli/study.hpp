@@ -44,7 +44,7 @@ struct Study {
 /// the summary, in the form that `sonde merge` joins.
 [[nodiscard]] Outcome run_study(Invocation& call, const Study& study);
 
-/// Not collective. The summary of the /study that rank 0 holds.
-[[nodiscard]] std::string summarise_study(const Results& results);
+/// The summary of the /study that rank 0 holds.
+[[nodiscard]] std::string summarise_study(Comm comm, const Results& results);
 
 }  // namespace sonde

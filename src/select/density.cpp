@@ -56,6 +56,13 @@ void sampling_weights(const Tile& tile, double* out) {
   std::fill(out + rows, out + tile_rows, 0.0);
 }
 
+Dictionary part_of(const Dictionary& dictionary, std::span<const Index> rows) {
+  const Geometry& whole = dictionary.geometry();
+  return {dictionary.comm(),
+          dictionary.subset(rows),
+          {.axis_names = whole.axis_names, .geographic = whole.geographic, .origin = whole.origin}};
+}
+
 Density::Density(Dictionary dictionary, std::shared_ptr<const TileSource> values)
     : dictionary_(std::move(dictionary)), values_(std::move(values)), laws_(values_->width()) {
   choose_scales();

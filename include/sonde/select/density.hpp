@@ -7,6 +7,9 @@ namespace sonde {
 /// candidate out and past the last row.
 void sampling_weights(const Tile& tile, double* out);
 
+/// Collective. The dictionary of the given rows of each rank, which ascend without repeats.
+[[nodiscard]] Dictionary part_of(const Dictionary& dictionary, std::span<const Index> rows);
+
 /// Laws on a dictionary, one for each column of `values`: a candidate's chance is in proportion to
 /// its value times its sampling weight. A product that is negative or not finite counts as 0.
 ///
@@ -18,6 +21,7 @@ class Density {
   Density(Dictionary dictionary, std::shared_ptr<const TileSource> values);
 
   [[nodiscard]] const Dictionary& dictionary() const { return dictionary_; }
+  [[nodiscard]] const TileSource& values() const { return *values_; }
   /// The sum of value times weight. Nothing can be drawn if it is 0.
   [[nodiscard]] double mass(Index law = 0) const;
 

@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <cmath>
+#include <sonde/parallel/limits.hpp>
+#include <sonde/select/density.hpp>
+#include <sonde/select/sampler.hpp>
+
+namespace sonde {
+
+Selection subsample_greedily(const Problem& problem, const Request& request, const Points& pool) {
+  std::vector<Index> rows;
+  for (Index i = request.constraints.fixed.rows(); i < pool.rows(); ++i) {
+    if (const Index row = problem.dictionary.row_of(pool.index(i)); row >= 0) rows.push_back(row);
+  }
+  std::ranges::sort(rows);
+  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  Problem within = problem;
+  within.dictionary = part_of(problem.dictionary, rows);
+  return select_greedy(within, request, eta_rule);
+}
+
+Selection select_sivs_greedy(const Problem& problem, const Request& request, double beta) {
+  // The greedy stage sees to the spacing and the budget.
+  Request wide = request;
+  wide.constraints = {.fixed = request.constraints.fixed};
+  wide.points.reset();
+  wide.mu = 1 + ((request.mu.value_or(2) - 1) / beta);
+  SamplerOptions options;
+  if (request.points) {
+    options.least_points = static_cast<Index>(
+        std::min<double>(std::ceil(beta * static_cast<double>(*request.points)), limits::points));
+  }
+  const Selection pool = Sampler(problem, wide, options).draw(request.random);
+  Selection selection = subsample_greedily(problem, request, pool.points);
+  if (!selection.shortfall.empty() && !pool.shortfall.empty()) selection.shortfall = pool.shortfall;
+  selection.storage = pool.storage;
+  selection.passes = pool.passes;
+  return selection;
+}
+
+}  // namespace sonde
