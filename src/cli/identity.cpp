@@ -1,6 +1,6 @@
 #include "cli/identity.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 #include <sstream>
