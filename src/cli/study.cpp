@@ -106,6 +106,20 @@ std::vector<Index> StudiedSubspaces::survey(Settings& job,
   return dimensions;
 }
 
+std::vector<std::string> read_study_methods(Settings& job, const std::vector<std::string>& known) {
+  std::vector<std::string> methods;
+  for (const auto& text : job.texts("study.methods")) {
+    Settings one{{"study.methods", text}};
+    one.set_origin(job.origin());
+    methods.push_back(one.choice("study.methods", known));
+    if (std::ranges::count(methods, methods.back()) > 1) {
+      job.fail("study.methods", "{} is listed twice", text);
+    }
+  }
+  if (methods.empty()) job.fail("study.methods", "the list is empty");
+  return methods;
+}
+
 Outcome run_study(Invocation& call, const Study& study) {
   const Index trials = call.job.integer("study.trials", 1, limits::trials, 200);
   const StudyPart part = parse_study_part(call.arguments.part, trials);

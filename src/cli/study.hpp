@@ -23,6 +23,10 @@ class StudiedSubspaces {
   std::vector<Index> values_;
 };
 
+/// `study.methods`: some of `known`, each once.
+[[nodiscard]] std::vector<std::string> read_study_methods(Settings& job,
+                                                          const std::vector<std::string>& known);
+
 struct Study {
   std::string kind;
   std::vector<std::string> methods;
