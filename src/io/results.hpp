@@ -57,11 +57,16 @@ struct Results {
 };
 
 /// Collective. The file appears whole or not at all. Throws InputError if it cannot be written.
+/// The root gets the attribute `format_version`. Axes are shared within a group, not beyond it.
 void write_results(Comm comm, const std::filesystem::path& path, const Results& results);
 
 /// Collective. Every attribute, and the datasets that `wanted` accepts, on every rank.
+/// No `wanted` accepts all. Fields come back as datasets, whole; open_arrays reads them in parts.
 /// Throws InputError unless this release can read the file.
 [[nodiscard]] Results read_results(Comm comm, const std::filesystem::path& path,
                                    const std::function<bool(const std::string&)>& wanted = {});
+
+/// Not collective. Whether the file opens, and sonde wrote it.
+[[nodiscard]] bool is_results_file(const std::filesystem::path& path);
 
 }  // namespace sonde
