@@ -21,7 +21,7 @@ struct LoadedJob {
 void drop_keys(Settings& job, const std::string& table, bool files_only) {
   for (const auto& [key, value] : std::map(job.values())) {
     if (!key.starts_with(table + ".")) continue;
-    if (!files_only || !input_files(Settings{{key, value}}).empty()) job.erase(key);
+    if (!files_only || names_files(key, value)) job.erase(key);
   }
 }
 
@@ -129,24 +129,22 @@ int produce(Comm comm, const Arguments& arguments) {
 
   auto inputs = argument_files(arguments);
   std::ranges::copy(input_files(job), std::back_inserter(inputs));
-  const Output output(comm, arguments.output, inputs);
+  const Output output(comm, arguments, inputs);
   const Identity identity = identify_inputs(comm, arguments, loaded);
-  if (const auto earlier = arguments.force ? std::nullopt : output.finished(identity.fingerprint)) {
+  if (const auto earlier = output.finished(identity.fingerprint)) {
     monitor.tell(arguments.output.string() + " already holds these results");
-    output.remove_own_checkpoint(identity.fingerprint);
     return conclude(comm, arguments.quiet ? "" : text_attribute(*earlier, "/", "summary"),
                     find_attribute<Index>(*earlier, "/", "status") != status::target_missed);
   }
-  Checkpoint saved = output.saved(identity.fingerprint, arguments.force);
-  output.prepare();
+  Checkpoint saved = output.saved(identity.fingerprint);
+  output.require_writable();
   if (!saved.stages.empty()) monitor.tell("resuming from " + output.checkpoint_path().string());
   monitor.keep_checkpoints(output.checkpoint_path(), std::move(saved), interval);
 
   Outcome outcome = perform(comm, arguments, job, monitor);
   add_provenance(outcome, comm, arguments, job, identity);
   outcome.results.groups["/timing"]["total"] = comm.max(monitor.seconds());
-  write_results(comm, arguments.output, outcome.results);
-  output.remove_checkpoint();
+  output.write(outcome.results);
   monitor.clear_progress();
   return conclude(comm, arguments.quiet ? "" : outcome.summary, outcome.target_met);
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <chrono>
 #include <sstream>
 
 #include "io/checksum.hpp"
@@ -17,13 +16,8 @@ constexpr const char* absent_file = "absent";
 
 std::string content_checksum(Comm comm, const fs::path& path) {
   std::error_code ignored;
-  const auto status = fs::status(path, ignored);
   // The command names a missing file better than this could.
-  if (comm.any(!fs::exists(status))) return absent_file;
-  if (!comm.any(!fs::is_regular_file(status))) return file_checksum(comm, path);
-  // A pipe can be read only once, so it never counts as the same input.
-  const Index now = std::chrono::system_clock::now().time_since_epoch().count();
-  return fmt::format("stream at {}", comm.max(now));
+  return comm.any(!fs::is_regular_file(path, ignored)) ? absent_file : file_checksum(comm, path);
 }
 
 /// `value` with each path replaced by its file's checksum.
@@ -37,14 +31,9 @@ Value by_content(Comm comm, Value value) {
   return value;
 }
 
-bool names_files(const std::string& key, const Value& value) {
-  return !input_files(Settings{{key, value}}).empty();
-}
-
 std::string describe_options(Comm comm, const Arguments& arguments) {
-  auto text = fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n", arguments.command, arguments.estimator,
-                          arguments.layout, arguments.part, arguments.xdmf,
-                          fmt::join(arguments.variables, "\t"));
+  auto text = fmt::format("{}\n{}\n{}\n{}\n{}\n", arguments.command, arguments.estimator,
+                          arguments.layout, arguments.part, fmt::join(arguments.variables, "\t"));
   if (arguments.missing) text += fmt::format("missing {}\n", *arguments.missing);
   auto files = argument_files(arguments);
   const bool reads_job_file = arguments.command != "fit" && arguments.command != "merge";
@@ -55,6 +44,10 @@ std::string describe_options(Comm comm, const Arguments& arguments) {
 }
 
 }  // namespace
+
+bool names_files(const std::string& key, const Value& value) {
+  return !input_files(Settings{{key, value}}).empty();
+}
 
 Identity identify(Comm comm, const Arguments& arguments, const Settings& job) {
   Identity identity;

@@ -12,6 +12,8 @@ struct Identity {
   std::string checksums;
 };
 
+[[nodiscard]] bool names_files(const std::string& key, const Value& value);
+
 /// Call it before the command fills in the job's defaults.
 [[nodiscard]] Identity identify(Comm comm, const Arguments& arguments, const Settings& job);
 

@@ -1,20 +1,13 @@
 #include "cli/output.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <sonde/parallel/error.hpp>
-
 #include "io/attribute.hpp"
+#include "io/file.hpp"
+#include "io/xdmf.hpp"
 
 namespace sonde {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
 
 void require_replaceable(const fs::path& path, const std::vector<fs::path>& inputs) {
   std::error_code ignored;
@@ -28,86 +21,91 @@ void require_replaceable(const fs::path& path, const std::vector<fs::path>& inpu
   }
 }
 
-/// Permission bits do not tell of a read-only mount, a quota or a full disk, so this writes.
-void require_writable(const fs::path& path) {
-  std::string probe = path.string() + ".ckpt.partial-XXXXXX";
-  const int descriptor = mkstemp(probe.data());
-  const bool written = descriptor >= 0 && ::write(descriptor, "\n", 1) == 1;
-  const int cause = errno;
-  if (descriptor >= 0) {
-    close(descriptor);
-    unlink(probe.c_str());
-  }
-  if (!written) {
-    throw InputError("{}: cannot be written: {}", path.string(),
-                     std::generic_category().message(cause));
-  }
+[[noreturn]] void refuse_to_replace(const fs::path& path, const std::string& cause) {
+  throw InputError("{}: {}; choose another output, or replace it with --force", path.string(),
+                   cause);
 }
 
 }  // namespace
 
-Output::Output(Comm comm, fs::path path, const std::vector<fs::path>& inputs)
-    : comm_(comm), path_(std::move(path)), checkpoint_(path_.string() + ".ckpt") {
+Output::Output(Comm comm, const Arguments& arguments, const std::vector<fs::path>& inputs)
+    : comm_(comm),
+      force_(arguments.force),
+      path_(arguments.output),
+      checkpoint_(path_.string() + ".ckpt"),
+      xdmf_(arguments.xdmf ? xdmf_path(path_) : "") {
   if (path_.empty()) throw InputError("name the file to write with -o OUT.h5");
+  if (xdmf_ == path_) throw InputError("{}: -o names the HDF5 file, not the XDMF", path_.string());
   comm_.agree([&] {
     if (!comm_.is_root()) return;
-    require_replaceable(path_, inputs);
-    require_replaceable(checkpoint_, inputs);
+    for (const auto& path : {path_, checkpoint_, xdmf_}) require_replaceable(path, inputs);
   });
 }
 
 std::optional<Results> Output::finished(const std::string& fingerprint) const {
-  if (!exists(path_)) return std::nullopt;
-  std::string cause = "holds the results of another job or of other input";
+  if (force_) return std::nullopt;
+  if (!exists(path_)) {
+    if (exists(xdmf_)) refuse_to_replace(xdmf_, "exists");
+    return std::nullopt;
+  }
+  Results earlier;
   try {
-    Results earlier = read_attributes(comm_, path_);
-    if (text_attribute(earlier, "/", "fingerprint") == fingerprint) return earlier;
+    earlier = read_attributes(comm_, path_);
   } catch (const InputError&) {
-    cause = "exists";
+    refuse_to_replace(path_, "exists");
   }
-  throw InputError("{}: {}; choose another output, or replace it with --force", path_.string(),
-                   cause);
+  if (text_attribute(earlier, "/", "fingerprint") != fingerprint) {
+    refuse_to_replace(path_, "holds the results of another job or of other input");
+  }
+  if (!xdmf_.empty() && !exists(xdmf_)) return std::nullopt;
+  // The run may have been killed just before it removed its checkpoint.
+  if (own_checkpoint(fingerprint)) remove_checkpoint();
+  return earlier;
 }
 
-Checkpoint Output::saved(const std::string& fingerprint, bool force) const {
-  if (!exists(checkpoint_)) return {fingerprint, {}};
-  std::string cause = checkpoint_.string() + ": the checkpoint of another job or of other input";
-  try {
-    Checkpoint checkpoint = read_checkpoint(comm_, checkpoint_);
-    if (checkpoint.fingerprint == fingerprint) return checkpoint;
-  } catch (const InputError& error) {
-    cause = error.what();
+Checkpoint Output::saved(const std::string& fingerprint) const {
+  if (auto checkpoint = own_checkpoint(fingerprint)) return std::move(*checkpoint);
+  if (!force_ && exists(checkpoint_)) {
+    refuse_to_replace(checkpoint_,
+                      "is the checkpoint of another job, other input or another release, "
+                      "or is damaged");
   }
-  if (force) return {fingerprint, {}};
-  throw InputError("{}; choose another output, or start afresh with --force", cause);
+  return {fingerprint, {}};
 }
 
-void Output::prepare() const {
+void Output::require_writable() const {
+  // Permission bits do not tell of a read-only mount, a quota or a full disk.
   comm_.agree([&] {
     if (!comm_.is_root()) return;
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator(folder_of(path_), ignored)) {
-      const auto name = entry.path().filename().string();
-      for (const auto& target : {path_, checkpoint_}) {
-        if (name.starts_with(target.filename().string() + ".partial-")) fs::remove(entry, ignored);
-      }
-    }
-    require_writable(path_);
+    for (const auto& path : {path_, checkpoint_}) StagedFile(path).reserve(1);
   });
 }
 
-void Output::remove_checkpoint() const {
-  std::error_code ignored;
-  if (comm_.is_root()) fs::remove(checkpoint_, ignored);
-}
-
-void Output::remove_own_checkpoint(const std::string& fingerprint) const {
-  if (!saved(fingerprint, true).stages.empty()) remove_checkpoint();
+void Output::write(const Results& results) const {
+  write_results(comm_, path_, results);
+  if (!xdmf_.empty()) write_xdmf(comm_, path_, results);
+  remove_checkpoint();
 }
 
 bool Output::exists(const fs::path& path) const {
   std::error_code ignored;
   return comm_.any(comm_.is_root() && fs::exists(path, ignored));
+}
+
+std::optional<Checkpoint> Output::own_checkpoint(const std::string& fingerprint) const {
+  if (!exists(checkpoint_)) return std::nullopt;
+  try {
+    Checkpoint checkpoint = read_checkpoint(comm_, checkpoint_);
+    if (checkpoint.fingerprint != fingerprint) return std::nullopt;
+    return checkpoint;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void Output::remove_checkpoint() const {
+  std::error_code ignored;
+  if (comm_.is_root()) fs::remove(checkpoint_, ignored);
 }
 
 }  // namespace sonde

@@ -3,32 +3,25 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <sonde/parallel/error.hpp>
-#include <system_error>
+
+#include "io/file.hpp"
 
 namespace sonde {
 namespace {
 
 constexpr Index checksum_block_bytes = Index{1} << 18;
 
-[[noreturn]] void fail_to_hash(const std::filesystem::path& path) {
-  throw InputError("{}: cannot be read: {}", path.string(), std::generic_category().message(errno));
-}
-
 /// Each block's digest is seeded by its place, so that they can be combined in any order.
 std::uint64_t hash_own_blocks(Comm comm, const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) fail_to_hash(path);
-  const Index size = file.tellg();
+  const File file(path);
+  const Index size = file.size();
   const Range blocks = comm.share((size + checksum_block_bytes - 1) / checksum_block_bytes);
-  file.seekg(blocks.begin * checksum_block_bytes);
   std::vector<char> bytes(std::min(size, checksum_block_bytes));
   std::uint64_t digest = 0;
   for (Index block = blocks.begin; block < blocks.end; ++block) {
     const Index count = std::min(checksum_block_bytes, size - (block * checksum_block_bytes));
-    if (!file.read(bytes.data(), count)) fail_to_hash(path);
+    file.read(block * checksum_block_bytes, std::span(bytes).first(count));
     digest ^= XXH3_64bits_withSeed(bytes.data(), count, block);
   }
   return digest;
