@@ -163,6 +163,7 @@ Outcome run_fit(Invocation& call) {
   record_values(results, design, values);
   record_fit(results, fit);
   record_fields(results, model, fit);
+  record_places(results, model.places, arguments.at.empty() && !call.job.has("dictionary.file"));
   const double mu = worst_pattern(fit).mu;
   results.groups["/fit"]["estimator"] = estimator_name(estimator);
   results.groups["/certificate"] = {{"mu", mu}, {"dimension", problem.dimension()}};

@@ -19,8 +19,12 @@ namespace sonde {
                                        Estimator fallback = Estimator::pbdw);
 [[nodiscard]] std::string estimator_name(Estimator estimator);
 
-/// /fit/label and /fit/values, and the design's /design/id, index and points.
+/// /fit/label and /readings/values, and the design's /design/id, index and points.
 void record_values(Results& results, const Results& design, const Values& values);
+
+/// /fit/points, unless the places are a plain grid, whose axes are written with its fields, or have
+/// more than three axes and come from the user's own file.
+void record_places(Results& results, const Dictionary& places, bool generated);
 
 /// /fit/coefficients, misfit and mu, one row a field.
 void record_fit(Results& results, const Fit& fit);

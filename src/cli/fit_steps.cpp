@@ -58,7 +58,21 @@ void record_values(Results& results, const Results& design, const Values& values
     table.axes.emplace_back("reading");
     table.shape.push_back(values.readings.rows() / points);
   }
-  results.datasets["/fit/values"] = std::move(table);
+  results.datasets["/readings/values"] = std::move(table);
+}
+
+void record_places(Results& results, const Dictionary& places, bool generated) {
+  const Geometry& geometry = places.geometry();
+  const auto scales = std::ranges::count_if(geometry.grid_coordinates, [](const auto& coordinate) {
+    return coordinate.dimensions == std::vector{coordinate.name};
+  });
+  const bool plain_grid = scales == std::ssize(geometry.shape) && scales == places.axes();
+  if (plain_grid || places.axes() == 0 || (places.axes() > 3 && !generated)) return;
+  results.put("/fit/axis", "axis", geometry.axis_names);
+  results.fields["/fit/points"] = {
+      places, "axis", places.axes(), [](const Tile& tile, Range axes, double* out) {
+        std::copy_n(column(tile[Block::coordinates], axes.begin), axes.size() * tile_rows, out);
+      }};
 }
 
 void record_fit(Results& results, const Fit& fit) {

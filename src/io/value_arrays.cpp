@@ -98,7 +98,7 @@ Index whole_field_size(const DesignKeys& design) {
 
 std::vector<ValueBlock> read_value_arrays(const std::filesystem::path& path,
                                           const ValueFiles& files, const DesignKeys& design) {
-  const auto file = open_arrays(path);
+  const auto file = open_arrays(path, files.missing);
   const std::vector<std::string> present = file->variables();
   const auto is_present = [&](const std::string& name) {
     return std::ranges::find(present, name) != present.end();

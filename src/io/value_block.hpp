@@ -42,7 +42,7 @@ class PointFinder {
   [[nodiscard]] std::optional<Index> id_column(const TextTable& table) const;
   [[nodiscard]] std::vector<Index> coordinate_columns(const TextTable& table) const;
   [[nodiscard]] std::vector<Index> rows_by_index(const TextTable& table, Index col) const;
-  [[nodiscard]] double squared_distance(std::span<const double> place, Index point) const;
+  [[nodiscard]] double separation(std::span<const double> place, Index point) const;
   [[nodiscard]] Index nearest(std::span<const double> place) const;
   void check_index(const TextTable& table, Index row, Index col, Index point) const;
   void match_coordinates(const TextTable& table, std::vector<Index>& points) const;

@@ -1,15 +1,19 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <sonde/parallel/settings.hpp>
 
 #include "io/value_block.hpp"
+#include "io/words.hpp"
 
 namespace sonde {
 namespace {
 
 /// Coordinates that a spreadsheet has rounded still agree to this share of the design's extent.
 constexpr double coordinate_tolerance = 1e-2;
+
+bool names_points(const TextTable& table, Index col) {
+  return !table.header().empty() && is_any_word(table.header()[col], {"name", "station", "site"});
+}
 
 }  // namespace
 
@@ -49,7 +53,8 @@ std::string PointFinder::describe(Index reading_row) const {
 std::optional<Index> PointFinder::id_column(const TextTable& table) const {
   if (const auto named = table.find_column("id")) return named;
   for (Index col = 0; col < table.cols() && table.rows() > 0; ++col) {
-    if (by_id(table.text(0, col)) && table.holds_labels(col)) return col;
+    if (by_id(table.text(0, col)) && (table.holds_text(col) || names_points(table, col)))
+      return col;
   }
   return std::nullopt;
 }
@@ -71,7 +76,8 @@ bool PointFinder::identifies_rows(const TextTable& table) const {
 
 std::vector<bool> PointFinder::key_columns(const TextTable& table) const {
   std::vector<bool> keys(table.cols());
-  std::vector<std::string> names{"index", "campaign", "mu", "eta", "mu_without", "weight"};
+  std::vector<std::string> names = design_->columns;
+  names.emplace_back("index");
   names.insert(names.end(), design_->axis_names.begin(), design_->axis_names.end());
   for (const std::string& name : names) {
     if (const auto col = table.find_column(name)) keys[*col] = true;
@@ -117,22 +123,22 @@ void PointFinder::check_index(const TextTable& table, Index row, Index col, Inde
   }
 }
 
-/// In units of the design's extent.
-double PointFinder::squared_distance(std::span<const double> place, Index point) const {
+/// The greatest difference along an axis, as a share of the design's extent there.
+double PointFinder::separation(std::span<const double> place, Index point) const {
   double most = 0;
   for (Index axis = 0; axis < std::ssize(place); ++axis) {
     double difference = place[axis] - design_->coordinates(point, axis);
     if (design_->geographic && axis == 0) difference = std::remainder(difference, 360);
-    most = std::max(most, std::pow(difference / extents_[axis], 2));
+    most = std::max(most, std::abs(difference) / extents_[axis]);
   }
   return most;
 }
 
 Index PointFinder::nearest(std::span<const double> place) const {
   Index best = 0;
-  double least = squared_distance(place, 0);
+  double least = separation(place, 0);
   for (Index point = 1; point < design_->points() && least > 0; ++point) {
-    if (const double distance = squared_distance(place, point); distance < least) {
+    if (const double distance = separation(place, point); distance < least) {
       best = point;
       least = distance;
     }
@@ -148,9 +154,7 @@ void PointFinder::match_coordinates(const TextTable& table, std::vector<Index>& 
     std::ranges::transform(columns, place.begin(),
                            [&](Index col) { return table.number(row, col); });
     const bool blank = std::ranges::any_of(place, [](double x) { return std::isnan(x); });
-    const auto near = [&](Index point) {
-      return squared_distance(place, point) <= coordinate_tolerance * coordinate_tolerance;
-    };
+    const auto near = [&](Index point) { return separation(place, point) <= coordinate_tolerance; };
     if (points[row] < 0) {
       points[row] = nearest(place);
       if (blank || !near(points[row])) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "io/value_block.hpp"
+#include "io/words.hpp"
 
 namespace sonde {
 namespace {
@@ -102,13 +103,7 @@ class ValueTableReader {
 
   /// The columns that --variable names, or else all that hold numbers and are not `taken`.
   /// The others that are not taken become `text_columns_`.
-  [[nodiscard]] std::vector<Index> value_columns(std::vector<bool> taken) {
-    for (const char* name : {"time", "date"}) {
-      if (const auto col = table_.find_column(name); col && *col == 0) {
-        text_columns_.push_back(*col);
-        taken[*col] = true;
-      }
-    }
+  [[nodiscard]] std::vector<Index> value_columns(const std::vector<bool>& taken) {
     std::vector<Index> columns;
     for (Index col = 0; col < table_.cols(); ++col) {
       if (taken[col] || (heading(col).empty() && is_blank(col))) continue;
@@ -208,22 +203,25 @@ class ValueTableReader {
     return plan;
   }
 
+  [[nodiscard]] std::vector<Index> date_columns() const {
+    std::vector<Index> columns = text_columns_;
+    std::erase_if(columns, [&](Index col) { return !names_time(heading(col)); });
+    if (columns.empty() && !text_columns_.empty()) columns.push_back(text_columns_.front());
+    return columns;
+  }
+
   /// For each row, its set of fields. There are several where points repeat under other dates.
   [[nodiscard]] std::vector<Index> group_rows(const std::vector<Index>& points,
                                               std::vector<std::string>& dates) const {
     std::vector<Index> sorted = points;
     std::ranges::sort(sorted);
     const bool repeats = std::ranges::adjacent_find(sorted) != sorted.end();
-    std::vector<Index> date_columns;
-    if (repeats && !text_columns_.empty()) date_columns.push_back(text_columns_.front());
-    for (const char* name : {"time", "date"}) {
-      if (const auto col = table_.find_column(name); col && repeats) date_columns = {*col};
-    }
+    const std::vector<Index> dated_by = repeats ? date_columns() : std::vector<Index>();
     std::map<std::string, Index> numbers;
     std::vector<std::vector<bool>> seen;
     std::vector<Index> groups;
     for (Index row = 0; row < table_.rows(); ++row) {
-      const auto [entry, is_new] = numbers.try_emplace(row_label(row, date_columns), dates.size());
+      const auto [entry, is_new] = numbers.try_emplace(row_label(row, dated_by), dates.size());
       if (is_new) {
         dates.push_back(entry->first);
         seen.emplace_back(design_->points());
@@ -238,14 +236,9 @@ class ValueTableReader {
     return groups;
   }
 
-  void read_point_rows(const std::vector<Index>& points, std::vector<Index> columns) {
+  void read_point_rows(const std::vector<Index>& points, const std::vector<Index>& columns) {
     std::vector<std::string> dates;
     const std::vector<Index> groups = group_rows(points, dates);
-    if (dates.size() > 1) {
-      std::erase_if(columns, [&](Index col) {
-        return col == table_.find_column("time") || col == table_.find_column("date");
-      });
-    }
     const ColumnPlan plan = plan_columns(columns);
     const Index width = std::ssize(plan.labels);
     make_room(width * std::ssize(dates));
@@ -263,7 +256,7 @@ class ValueTableReader {
     for (const Index col : text_columns_) {
       if (dates.size() > 1 || !files_->variables.empty() || heading(col).empty()) continue;
       block_.notes.push_back(
-          fmt::format("{}: column '{}' was passed over as text.", block_.origin, heading(col)));
+          fmt::format("{}: column '{}' was passed over as labels.", block_.origin, heading(col)));
     }
   }
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <sonde/parallel/error.hpp>
 
-#include "io/array.hpp"
+#include "io/screened_array.hpp"
 #include "io/value_block.hpp"
 
 namespace sonde {
@@ -19,28 +19,35 @@ struct GatheredField {
   std::vector<bool> listed;
 };
 
-/// Turns `--missing` into NaN, and refuses infinities.
-void mark_gaps(ValueBlock& block, std::optional<double> missing, const PointFinder& finder) {
-  for (Index field = 0; field < block.readings.cols(); ++field) {
-    for (Index row = 0; row < block.readings.rows(); ++row) {
-      double& value = block.readings(row, field);
-      // The file may hold the marker in single precision.
-      if (missing && (value == *missing || value == static_cast<float>(*missing))) value = NAN;
-      if (std::isinf(value)) {
-        throw InputError(
-            "{}: the value at {} in field {} is infinite; leave it empty, or give "
-            "--missing {}",
-            block.origin, finder.describe(row),
-            block.labels.empty() ? std::to_string(field) : block.labels[field], value);
-      }
-    }
-  }
-}
+/// A table's readings, for the checks that all arrays get.
+class TableReadings final : public Array {
+ public:
+  TableReadings(const ValueBlock& block, const DesignKeys& design)
+      : block_(&block), finder_(design) {}
 
-bool names_text_table(const std::filesystem::path& path) {
-  const std::string extension = path.extension().string();
-  return extension != ".npy" && extension != ".h5" && extension != ".hdf5" && extension != ".nc" &&
-         extension != ".cdf";
+  [[nodiscard]] std::string origin() const override { return block_->origin; }
+  [[nodiscard]] std::vector<Index> shape() const override {
+    return {block_->readings.cols(), block_->readings.rows()};
+  }
+  void read(Range range, std::span<double> out) const override {
+    std::ranges::copy(block_->readings.values().subspan(range.begin, range.size()), out.begin());
+  }
+  [[nodiscard]] std::string place(Index flat) const override {
+    return fmt::format("{}: at {}", origin(), finder_.describe(flat % block_->readings.rows()));
+  }
+
+ private:
+  const ValueBlock* block_;
+  PointFinder finder_;
+};
+
+ValueBlock read_screened_table(const std::filesystem::path& path, const ValueFiles& files,
+                               const DesignKeys& design) {
+  ValueBlock block = read_value_table(path, files, design);
+  const auto screened =
+      screened_array(std::make_shared<TableReadings>(block, design), files.missing);
+  std::ranges::copy(screened->read_all(), block.readings.data());
+  return block;
 }
 
 std::vector<ValueBlock> read_blocks(const ValueFiles& files, const DesignKeys& design) {
@@ -51,8 +58,8 @@ std::vector<ValueBlock> read_blocks(const ValueFiles& files, const DesignKeys& d
   }
   std::vector<ValueBlock> blocks;
   for (const auto& path : files.paths) {
-    if (names_text_table(path)) {
-      blocks.push_back(read_value_table(path, files, design));
+    if (is_text_table(path)) {
+      blocks.push_back(read_screened_table(path, files, design));
     } else {
       std::ranges::move(read_value_arrays(path, files, design), std::back_inserter(blocks));
     }
@@ -119,10 +126,9 @@ void require_listed(const GatheredField& field, const PointFinder& finder) {
 
 Values read_values_here(const ValueFiles& files, const DesignKeys& design) {
   const PointFinder finder(design);
-  std::vector<ValueBlock> blocks = read_blocks(files, design);
+  const std::vector<ValueBlock> blocks = read_blocks(files, design);
   Values values;
-  for (ValueBlock& block : blocks) {
-    mark_gaps(block, files.missing, finder);
+  for (const ValueBlock& block : blocks) {
     values.notes.insert(values.notes.end(), block.notes.begin(), block.notes.end());
   }
   const std::vector<GatheredField> fields = gather_fields(blocks, finder);
@@ -156,6 +162,13 @@ DesignKeys design_keys(const Results& design, const Geometry& geometry) {
   Matrix by_point(std::ssize(coordinates) / keys.points(), keys.points());
   std::copy_n(coordinates.begin(), by_point.values().size(), by_point.data());
   keys.coordinates = by_point.transposed();
+  for (const auto& [path, dataset] : design.datasets) {
+    const bool shown =
+        path.starts_with("/design/") && path != "/design/mu" && path != "/design/eta";
+    if (shown && dataset.axes == std::vector<std::string>{"point"}) {
+      keys.columns.push_back(path.substr(path.rfind('/') + 1));
+    }
+  }
   return keys;
 }
 

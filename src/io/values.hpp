@@ -17,6 +17,8 @@ struct DesignKeys {
   Matrix coordinates;          ///< n x D; may be empty.
   std::vector<std::string> axis_names;
   bool geographic = false;
+  /// What else `show --csv` lists for each point, which is never a value.
+  std::vector<std::string> columns;
   /// A name for each reading of a site. Empty means one reading.
   std::vector<std::string> readings;
   /// The dictionary's own shape. If given, an array of whole fields is read at `indices`.
@@ -28,7 +30,7 @@ struct DesignKeys {
   }
 };
 
-/// From /design/id, index and points. `readings` and `shape` are left to the caller.
+/// From the datasets of /design. `readings` and `shape` are left to the caller.
 [[nodiscard]] DesignKeys design_keys(const Results& design, const Geometry& geometry);
 
 struct ValueFiles {
