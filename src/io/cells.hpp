@@ -37,25 +37,42 @@ struct Cells {
 [[nodiscard]] bool is_time_dimension(const ArrayFile& file, const std::string& variable,
                                      Index dimension);
 
+/// Where a table of points keeps its coordinates: in lon and lat; in x, y, z and t; in x1, x2, ...;
+/// in all numeric columns but ids, weights, costs and `ignored`; or else in its only array, "".
+[[nodiscard]] std::vector<std::string> coordinate_names(
+    const ArrayFile& file, const std::vector<std::string>& ignored = {});
+
 /// The rows of a table of points. `names` is one N x D variable, or one column or variable for each
-/// axis. With none, they are lon and lat, x, y and z, or else all numeric columns but `ignored`.
-/// `geographic` overrules what the names suggest.
+/// axis; none means coordinate_names. `geographic` overrules what the names suggest.
 [[nodiscard]] Cells table_cells(const ArrayFile& file, std::vector<std::string> names = {},
-                                std::optional<bool> geographic = {},
-                                const std::vector<std::string>& ignored = {});
+                                std::optional<bool> geographic = {});
+
+/// Takes the two axes as (lon, lat) in degrees, or as plain numbers.
+void declare_geographic(Geometry& geometry, bool geographic);
+
+/// False for NaN, and for an angle that no longitude or latitude has.
+[[nodiscard]] bool is_coordinate(const Geometry& geometry, Index axis, double value);
+[[noreturn]] void refuse_coordinate(const Geometry& geometry, Index axis, double value,
+                                    const std::string& place);
 
 /// A variable's value at each cell, repeated along the dimensions that it lacks.
 [[nodiscard]] CellValues cell_values(std::shared_ptr<const Array> array, const Geometry& geometry);
+/// Whether cell_values takes the array.
+[[nodiscard]] bool fits_cells(const Array& array, const Geometry& geometry);
 /// The parts' values next to each other.
 [[nodiscard]] CellValues side_by_side(std::vector<CellValues> parts);
 
 /// The values of a rank's candidates, read in slabs whenever a tile is asked for.
 [[nodiscard]] std::shared_ptr<const TileSource> cell_block(CellValues values, Candidates local);
 
-/// Collective. Reads every tile once, so that a bad value is an error on all ranks. The block is
-/// kept in memory if it takes at most `memory` bytes a rank.
+/// Throws InputError if it finds fault with a tile's values.
+using TileCheck = std::function<void(const Tile& tile, const double* values)>;
+
+/// Collective. Reads and checks every tile once, so that a bad value is an error on all ranks. The
+/// block is kept in memory if it takes at most `memory` bytes a rank.
 [[nodiscard]] std::shared_ptr<const TileSource> checked_block(
-    Comm comm, Index rows, std::shared_ptr<const TileSource> block, double memory);
+    Comm comm, const Candidates& local, std::shared_ptr<const TileSource> block, double memory,
+    const TileCheck& check = {});
 
 /// Collective. The candidates' coordinates as a checked block. NaN, and a latitude past 90 degrees,
 /// are errors that name the row.

@@ -7,19 +7,6 @@
 #include <cctype>
 
 namespace sonde {
-namespace {
-
-std::string_view without_unit(std::string_view name) {
-  name = name.substr(0, name.find_first_of("(["));
-  name = name.substr(0, name.find_last_not_of(' ') + 1);
-  const auto cut = name.find_last_of("_ ");
-  const bool has_unit = cut != std::string_view::npos &&
-                        is_any_word(name.substr(cut + 1), {"deg", "degrees", "dd", "e", "n"});
-  return has_unit ? name.substr(0, cut) : name;
-}
-
-}  // namespace
-
 bool same_word(std::string_view a, std::string_view b) {
   return std::ranges::equal(
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
@@ -52,6 +39,26 @@ std::string list_words(std::span<const std::string> list) {
   constexpr std::size_t most = 30;
   return fmt::format("{}{}", fmt::join(list.first(std::min(most, list.size())), ", "),
                      list.size() > most ? ", ..." : "");
+}
+
+std::string_view without_unit(std::string_view name) {
+  name = name.substr(0, name.find_first_of("([", 1));
+  name = name.substr(0, name.find_last_not_of(' ') + 1);
+  const auto cut = name.find_last_of("_ ");
+  const bool has_unit =
+      cut != std::string_view::npos && is_any_word(name.substr(cut + 1), {"deg", "degrees", "dd"});
+  return has_unit ? name.substr(0, cut) : name;
+}
+
+std::string axis_name(std::string_view heading) {
+  std::string name(without_unit(heading));
+  std::ranges::replace(name, ',', '_');
+  const bool numbered = name.size() > 1 && same_word(name.substr(0, 1), "x") &&
+                        name.find_first_not_of("0123456789", 1) == std::string::npos;
+  if (numbered || is_any_word(name, {"x", "y", "z"})) {
+    name[0] = static_cast<char>(std::tolower(name[0]));
+  }
+  return name;
 }
 
 bool names_longitude(std::string_view name) {

@@ -20,6 +20,12 @@ namespace sonde {
 /// "a, b, c", cut short if there are many.
 [[nodiscard]] std::string list_words(std::span<const std::string> list);
 
+/// "x" for "x (m)".
+[[nodiscard]] std::string_view without_unit(std::string_view name);
+/// A column's heading as the name of an axis: without its unit, and with x, y, z and x1, x2, ...
+/// in lower case.
+[[nodiscard]] std::string axis_name(std::string_view heading);
+
 /// These two also pass a unit after the name, as in "Longitude (deg)".
 [[nodiscard]] bool names_longitude(std::string_view name);
 [[nodiscard]] bool names_latitude(std::string_view name);

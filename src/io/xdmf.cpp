@@ -1,0 +1,166 @@
+#include "io/xdmf.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <sonde/parallel/error.hpp>
+
+#include "io/design_table.hpp"
+#include "io/file.hpp"
+
+namespace sonde {
+namespace {
+
+constexpr std::string_view xdmf_group = "/xdmf/";
+constexpr std::string_view xdmf_axes = "xyz";
+
+std::string xml_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
+      escaped += fmt::format("&#{};", int{c});
+    } else {
+      escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
+  }
+  return escaped;
+}
+
+std::string xdmf_item(std::string_view dimensions, std::string_view format,
+                      std::string_view content) {
+  return fmt::format(
+      R"(<DataItem Dimensions="{}" NumberType="Float" Precision="8" Format="{}">{}</DataItem>)",
+      dimensions, format, content);
+}
+
+std::string xdmf_attribute(std::string_view name, std::string_view item) {
+  return fmt::format(
+      "<Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">{}</Attribute>\n",
+      xml_text(name), item);
+}
+
+std::string xdmf_cloud(std::string_view name, Index points, std::string_view axes,
+                       std::string_view rest) {
+  return fmt::format(
+      "<Grid Name=\"{}\" GridType=\"Uniform\">\n"
+      "<Topology TopologyType=\"Polyvertex\" NumberOfElements=\"{}\" NodesPerElement=\"1\"/>\n"
+      "<Geometry GeometryType=\"X_Y_Z\">{}</Geometry>\n{}</Grid>\n",
+      name, points, axes, rest);
+}
+
+/// The design is small, so its numbers stand in the XML itself.
+std::string design_grid(const DesignTable& table) {
+  const auto item = [&](const std::function<std::string(Index)>& number) {
+    std::string numbers;
+    for (Index row = 0; row < table.rows; ++row) numbers += number(row) + ' ';
+    return xdmf_item(std::to_string(table.rows), "XML", numbers);
+  };
+  const auto column_item = [&](const DesignTable::Column& column) {
+    return item([&](Index row) { return cell_text(column, row); });
+  };
+  std::string axes;
+  for (std::size_t axis = 0; axis < xdmf_axes.size(); ++axis) {
+    axes += axis < table.coordinates.size() ? column_item(table.coordinates[axis])
+                                            : item([](Index /*row*/) { return "0"; });
+  }
+  std::string attributes =
+      xdmf_attribute("order", item([](Index row) { return std::to_string(row); }));
+  for (const auto* columns : {&table.coordinates, &table.properties}) {
+    for (const DesignTable::Column& column : *columns) {
+      const auto* reals = std::get_if<std::vector<double>>(&column.values);
+      // ParaView's reader stops at "inf".
+      const bool finite = reals == nullptr ||
+                          std::ranges::all_of(*reals, [](double x) { return std::isfinite(x); });
+      if (finite && !std::holds_alternative<std::vector<std::string>>(column.values)) {
+        attributes += xdmf_attribute(column.name, column_item(column));
+      }
+    }
+  }
+  return xdmf_cloud("design", table.rows, axes, attributes);
+}
+
+/// Fields with a leading axis become steps in time, as far as they share the longest one's length.
+std::string field_grids(const Results& results, const std::string& file) {
+  const auto anchor = results.fields.find(fmt::format("{}x", xdmf_group));
+  if (anchor == results.fields.end()) return "";
+  const std::vector<Index>& shape = anchor->second.dictionary.geometry().shape;
+  const Index points = shape.front();
+  const auto stored = [&](const std::string& dimensions, const std::string& path) {
+    return xdmf_item(dimensions, "HDF", xml_text(fmt::format("{}:{}", file, path)));
+  };
+  std::string axes;
+  for (const char axis : xdmf_axes) {
+    axes += stored(std::to_string(points), fmt::format("{}{}", xdmf_group, axis));
+  }
+  std::map<std::string, const FieldSet*> shown;
+  Index steps = 1;
+  for (const auto& [path, fields] : results.fields) {
+    if (path.starts_with(xdmf_group) || fields.dictionary.geometry().shape != shape) continue;
+    if (fields.axis.empty() || fields.axis == "field") shown[path] = &fields;
+    if (fields.axis == "field") steps = fields.count;
+  }
+  std::string grids;
+  for (Index step = 0; step < steps; ++step) {
+    std::string content = fmt::format("<Time Value=\"{}\"/>\n", step);
+    for (const auto& [path, fields] : shown) {
+      const std::string item =
+          fields->axis.empty()
+              ? stored(std::to_string(points), path)
+              : fmt::format(R"(<DataItem ItemType="HyperSlab" Dimensions="1 {0}">)"
+                            R"(<DataItem Dimensions="3 2" NumberType="Int" Precision="8" )"
+                            R"(Format="XML">{1} 0 1 1 1 {0}</DataItem>{2}</DataItem>)",
+                            points, step, stored(fmt::format("{} {}", steps, points), path));
+      content += xdmf_attribute(path.substr(path.rfind('/') + 1), item);
+    }
+    grids += xdmf_cloud("fields", points, axes, content);
+  }
+  return fmt::format(
+      "<Grid Name=\"fields\" GridType=\"Collection\" CollectionType=\"Temporal\">\n{}</Grid>\n",
+      grids);
+}
+
+}  // namespace
+
+std::filesystem::path xdmf_path(const std::filesystem::path& results_path) {
+  std::filesystem::path path = results_path;
+  return path.extension() == ".xdmf" ? path.concat(".xdmf") : path.replace_extension(".xdmf");
+}
+
+void add_xdmf_points(Results& results) {
+  const auto cloud = std::ranges::find_if(results.fields, [](const auto& entry) {
+    const Dictionary& dictionary = entry.second.dictionary;
+    return dictionary.geometry().shape.size() == 1 && dictionary.has(Block::coordinates);
+  });
+  if (cloud == results.fields.end()) return;
+  const Dictionary dictionary = cloud->second.dictionary;
+  for (Index axis = 0; axis < std::ssize(xdmf_axes); ++axis) {
+    const auto fill = [axis](const Tile& tile, Range /*fields*/, double* out) {
+      if (axis < tile.candidates().axes()) {
+        std::copy_n(column(tile[Block::coordinates], axis), tile_rows, out);
+      } else {
+        std::fill_n(out, tile_rows, 0.0);
+      }
+    };
+    results.fields[fmt::format("{}{}", xdmf_group, xdmf_axes[axis])] = {
+        dictionary, "", 1, fill, {}};
+  }
+}
+
+void write_xdmf(Comm comm, const std::filesystem::path& results_path, const Results& results) {
+  comm.agree([&] {
+    if (!comm.is_root()) return;
+    const DesignTable design = design_table(results);
+    const StagedFile staged(xdmf_path(results_path));
+    std::ofstream out(staged.path());
+    out << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n<Domain>\n"
+        << (design.rows > 0 ? design_grid(design) : "")
+        << field_grids(results, results_path.filename().string()) << "</Domain>\n</Xdmf>\n";
+    out.close();
+    if (!out) throw InputError("{}: cannot write", xdmf_path(results_path).string());
+    staged.commit();
+  });
+}
+
+}  // namespace sonde
