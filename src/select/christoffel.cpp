@@ -124,8 +124,8 @@ std::shared_ptr<const TileSource> christoffel_function(Candidates candidates,
   });
 }
 
-Points draw_projection_process(const Density& christoffel, const Subspace& subspace,
-                               const Matrix& map, Random random) {
+Points draw_projection_process(const std::function<Points(Range draws)>& propose,
+                               const Subspace& subspace, const Matrix& map, Random random) {
   const Index rank = map.empty() ? subspace.dimension() : map.cols();
   const Index batch = std::clamp<Index>(2 * rank, 16, 512);
   const Random thresholds = random.stream(0);
@@ -133,7 +133,7 @@ Points draw_projection_process(const Density& christoffel, const Subspace& subsp
   Matrix directions(rank, 0);
   // Even the last point is accepted once in `rank` draws, if phi is orthonormal.
   for (Index first = 0; first < 1000 * rank; first += batch) {
-    const Points offered = christoffel.draw(random, {first, first + batch});
+    const Points offered = propose({first, first + batch});
     Matrix phi = basis_matrix(subspace, offered).transposed();
     if (!map.empty()) phi = product(map, phi, Op::transposed);
     std::vector<double> needed(batch);

@@ -110,8 +110,10 @@ class Sampler::Chain {
     const Index wanted = std::max<Index>(0, most_ - fixed());
     Points drawn;
     if (options_.sampling == Sampling::volume_rescaled) {
-      drawn = draw_projection_process(envelopes_.later, *problem_.subspace, envelopes_.map,
-                                      random.stream(1));
+      const Random own = random.stream(1);
+      drawn =
+          draw_projection_process([&](Range draws) { return envelopes_.later.draw(own, draws); },
+                                  *problem_.subspace, envelopes_.map, own);
     }
     if (drawn.rows() < wanted) {
       drawn = join(drawn, envelopes_.later.draw(random, {drawn.rows(), wanted}));

@@ -15,9 +15,10 @@ namespace sonde {
     Candidates candidates, std::shared_ptr<const Subspace> subspace, Matrix map = {});
 
 /// Collective. r points from the projection determinantal process of phi, on every rank.
-/// `christoffel` is the density of christoffel_function; about r log r of its draws are thinned, so
+/// `propose` gives numbered draws from the Christoffel density. About r log r are thinned, so
 /// this makes no pass over the dictionary.
-[[nodiscard]] Points draw_projection_process(const Density& christoffel, const Subspace& subspace,
-                                             const Matrix& map, Random random);
+[[nodiscard]] Points draw_projection_process(const std::function<Points(Range draws)>& propose,
+                                             const Subspace& subspace, const Matrix& map,
+                                             Random random);
 
 }  // namespace sonde
