@@ -16,7 +16,8 @@ using Attribute = std::variant<double, Index, bool, std::string>;
 using Attributes = std::map<std::string, Attribute>;
 
 /// An array in C order, which rank 0 writes. A one-dimensional dataset named like its axis becomes
-/// that axis's dimension scale; other axes get a scale that counts from 0.
+/// that axis's dimension scale; other axes get a scale that counts from 0. An axis whose name is
+/// taken by another array gets the suffix "_index".
 struct Dataset {
   std::vector<std::string> axes;
   std::vector<Index> shape;

@@ -111,9 +111,10 @@ class Describer {
   }
 
   /// Gives every axis a scale in its dataset's group. Call it last.
-  void attach_scales() {
-    for (const auto& [path, axis] : axes_) {
-      const Handle scale = open_scale(path, axis);
+  void attach_scales() const {
+    for (const auto& [key, axis] : axes_) {
+      const std::string path = scale_path(key.first, axis);
+      const Handle scale = open_scale(path, key.second, axis.counted);
       for (const auto& [user, position] : axis.users) {
         if (user != path) check(H5DSattach_scale(open(user), scale, position));
       }
@@ -122,9 +123,8 @@ class Describer {
 
  private:
   struct Axis {
-    Index length = 0;
     /// False for the axes of a dictionary, which may be too long to count out.
-    bool counted = false;
+    bool counted = true;
     std::vector<std::pair<std::string, unsigned>> users;
   };
 
@@ -148,33 +148,31 @@ class Describer {
   void note_axes(const std::string& path, const std::vector<std::string>& names,
                  const std::vector<Index>& shape, bool counted, unsigned first = 0) {
     for (unsigned i = 0; i < shape.size(); ++i) {
-      const std::string scale = sibling_path(path, names.at(i));
-      Axis& axis = axes_.try_emplace(scale, Axis{shape[i], counted, {}}).first->second;
-      if (axis.length != shape[i]) {
-        throw hdf5::Error(fmt::format("the axis {} has length {} in {}, and {} in {}", names[i],
-                                      shape[i], path, axis.length, axis.users.front().first));
-      }
+      Axis& axis = axes_[{sibling_path(path, names.at(i)), shape[i]}];
       axis.counted = axis.counted && counted;
       axis.users.emplace_back(path, first + i);
     }
   }
 
-  Handle open_scale(const std::string& path, const Axis& axis) {
+  /// netCDF lets a name stand for one axis, and for no other array. Users name axes and variables
+  /// too, so a clash must not cost them the results.
+  [[nodiscard]] std::string scale_path(std::string path, const Axis& axis) const {
+    const bool labels_itself = std::ranges::count(axis.users, std::pair(path, 0U)) == 1 &&
+                               H5Sget_simple_extent_ndims(Handle(H5Dget_space(open(path)))) == 1;
+    while (!labels_itself && exists(path)) path += "_index";
+    return path;
+  }
+
+  [[nodiscard]] Handle open_scale(const std::string& path, Index length, bool counted) const {
     std::string label = path.substr(path.rfind('/') + 1);
-    if (exists(path)) {
-      const bool own_axis = std::ranges::count(axis.users, std::pair(path, 0U)) == 1;
-      if (!own_axis || H5Sget_simple_extent_ndims(Handle(H5Dget_space(open(path)))) != 1) {
-        throw hdf5::Error(fmt::format("{} names both an axis and another array", path));
-      }
-    } else {
-      const Handle made =
-          hdf5::create_dataset(file_, path, H5T_NATIVE_INT64, std::array{axis.length});
-      if (axis.counted) {
-        std::vector<Index> counts(axis.length);
+    if (!exists(path)) {
+      const Handle made = hdf5::create_dataset(file_, path, H5T_NATIVE_INT64, std::array{length});
+      if (counted) {
+        std::vector<Index> counts(length);
         std::iota(counts.begin(), counts.end(), 0);
         check(H5Dwrite(made, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, counts.data()));
       } else {
-        label = fmt::format("{}{:10}", hdf5::bare_dimension, axis.length);
+        label = fmt::format("{}{:10}", hdf5::bare_dimension, length);
       }
     }
     Handle scale = open(path);
@@ -183,7 +181,8 @@ class Describer {
   }
 
   hid_t file_;
-  std::map<std::string, Axis> axes_;
+  /// By path and length.
+  std::map<std::pair<std::string, Index>, Axis> axes_;
 };
 
 void describe_results(hid_t file, const Results& results) {

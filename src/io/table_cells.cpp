@@ -67,6 +67,17 @@ Cells matrix_cells(const std::shared_ptr<const Array>& array) {
   return cells;
 }
 
+/// A map's rows would pass for points with many coordinates.
+void refuse_map(const ArrayFile& file, const std::string& variable) {
+  const auto array = file.open(variable);
+  const Index rank = std::ssize(array->shape());
+  if (rank < 2 || array->size() == 0 || array->dimension_names().back().empty()) return;
+  if (rank > 2 || grid_cells(file, variable, {0, 1}, false).geometry.geographic) {
+    throw InputError("{}: is a field on a grid, not a table of points; name it with `grid`",
+                     array->origin());
+  }
+}
+
 Cells column_cells(const ArrayFile& file, const NameList& names) {
   if (std::ssize(names) > limits::axes) {
     throw InputError("{}: is one of {} coordinates, and the limit is {} axes; is it transposed?",
@@ -120,6 +131,7 @@ Cells table_cells(const ArrayFile& file, NameList names, std::optional<bool> geo
   const bool lon_lat = names.size() == 2 && !lon_lat_among(names).empty();
   if (lon_lat) names = lon_lat_among(names);
   const bool matrix = names.size() == 1 && (names[0].empty() || file.columns().empty());
+  if (matrix) refuse_map(file, names[0]);
   Cells cells = matrix ? matrix_cells(file.open(names[0])) : column_cells(file, names);
   Geometry& geometry = cells.geometry;
   if (geometry.dimension_names[0].empty()) geometry.dimension_names[0] = "candidate";

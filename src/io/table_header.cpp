@@ -48,8 +48,8 @@ class HeaderSearch {
       while (first < first_full && (is_units(first) || is_ruler(first))) ++first;
     } else {
       while (first < std::min(first_full, sample_ - 1) && is_title(first)) ++first;
-      refuse_lone_decimal_commas(first);
     }
+    refuse_lone_decimal_commas(first);
     return header;
   }
 
@@ -92,8 +92,12 @@ class HeaderSearch {
 
   /// Whether the first column holds text, or numbers the rows.
   [[nodiscard]] bool has_row_labels(Index first) const {
+    double previous = -1;
     for (Index row = first; row < sample_; ++row) {
-      if (kind(row, 0) != CellKind::text && !is_whole_number(rows_->cell(row, 0))) return false;
+      if (kind(row, 0) == CellKind::text) continue;
+      const std::string_view cell = rows_->cell(row, 0);
+      const double number = is_whole_number(cell) ? cell_number(cell).value_or(-1) : -1;
+      if (number <= std::exchange(previous, number)) return false;
     }
     return true;
   }
@@ -168,7 +172,9 @@ class HeaderSearch {
     return 2 * units > std::ssize(numeric_) && count(row, CellKind::number, CellKind::number) == 0;
   }
 
-  [[nodiscard]] bool is_ruler(Index row) const { return rows_->cell(row, 0).starts_with("---"); }
+  [[nodiscard]] bool is_ruler(Index row) const {
+    return rows_->cell(row, width_ / 2).starts_with("---");
+  }
 
   [[nodiscard]] bool is_title(Index row) const {
     return kind(row, 0) == CellKind::text &&

@@ -81,7 +81,7 @@ std::string design_grid(const DesignTable& table) {
   return xdmf_cloud("design", table.rows, axes, attributes);
 }
 
-/// Fields with a leading axis become steps in time, as far as they share the longest one's length.
+/// The fields of a fit become steps in time.
 std::string field_grids(const Results& results, const std::string& file) {
   const auto anchor = results.fields.find(fmt::format("{}x", xdmf_group));
   if (anchor == results.fields.end()) return "";
@@ -98,9 +98,13 @@ std::string field_grids(const Results& results, const std::string& file) {
   Index steps = 1;
   for (const auto& [path, fields] : results.fields) {
     if (path.starts_with(xdmf_group) || fields.dictionary.geometry().shape != shape) continue;
-    if (fields.axis.empty() || fields.axis == "field") shown[path] = &fields;
-    if (fields.axis == "field") steps = fields.count;
+    const bool in_time = !fields.axis.empty() && path.starts_with("/fit/");
+    if (in_time) steps = std::max(steps, fields.count);
+    if (fields.axis.empty() || in_time) shown[path] = &fields;
   }
+  std::erase_if(shown, [&](const auto& entry) {
+    return !entry.second->axis.empty() && entry.second->count != steps;
+  });
   std::string grids;
   for (Index step = 0; step < steps; ++step) {
     std::string content = fmt::format("<Time Value=\"{}\"/>\n", step);
