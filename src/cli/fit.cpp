@@ -127,9 +127,9 @@ void evaluate_elsewhere(Invocation& call, FieldModel& model) {
 }
 
 void record_fields(Results& results, const FieldModel& model, const Fit& fit) {
-  results.fields["/fit/field"] = {model.places, "field", fit.fields(), fitted_fields(model, fit)};
+  results.fields["/fit/field"] = {model.places, "sample", fit.fields(), fitted_fields(model, fit)};
   const bool alike = fit.patterns.size() == 1;
-  results.fields["/fit/error_map"] = {model.places, alike ? "" : "field", alike ? 1 : fit.fields(),
+  results.fields["/fit/error_map"] = {model.places, alike ? "" : "sample", alike ? 1 : fit.fields(),
                                       field_error_maps(model, fit)};
 }
 

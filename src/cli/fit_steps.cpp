@@ -49,11 +49,12 @@ void record_values(Results& results, const Results& design, const Values& values
   for (const char* path : {"/design/id", "/design/index", "/design/points", "/design/axis"}) {
     if (design.datasets.contains(path)) results.datasets[path] = design.datasets.at(path);
   }
-  results.put("/fit/label", "field", values.labels);
+  results.put("/fit/label", "sample", values.labels);
   const Index points = design.datasets.at("/design/id").shape.front();
   const std::span readings = values.readings.values();
-  Dataset table{
-      {"field", "point"}, {values.fields(), points}, std::vector(readings.begin(), readings.end())};
+  Dataset table{{"sample", "point"},
+                {values.fields(), points},
+                std::vector(readings.begin(), readings.end())};
   if (values.readings.rows() > points) {
     table.axes.emplace_back("reading");
     table.shape.push_back(values.readings.rows() / points);
@@ -76,12 +77,12 @@ void record_places(Results& results, const Dictionary& places, bool generated) {
 }
 
 void record_fit(Results& results, const Fit& fit) {
-  results.put("/fit/coefficients", "field", "mode", fit.coefficients.transposed());
-  results.put("/fit/misfit", "field", fit.misfit);
+  results.put("/fit/coefficients", "sample", "mode", fit.coefficients.transposed());
+  results.put("/fit/misfit", "sample", fit.misfit);
   std::vector<double> mus;
   mus.reserve(fit.pattern_of.size());
   for (const Index pattern : fit.pattern_of) mus.push_back(fit.patterns[pattern].mu);
-  results.put("/fit/mu", "field", std::move(mus));
+  results.put("/fit/mu", "sample", std::move(mus));
 }
 
 }  // namespace sonde

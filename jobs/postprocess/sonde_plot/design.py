@@ -20,7 +20,7 @@ def draw_domain(axes: Axes, x: Array, y: Array) -> None:
 def draw_points(file: h5py.File, heights: Array, height_label: str, axes: Axes) -> None:
     """On one axis, each point stands as high as its entry of `heights`."""
     design = read_design(file)
-    sample = numbers(file.get("dictionary/sample", design.points))
+    sample = numbers(file.get("dictionary/points", design.points))
     varying = varying_axes(list(np.vstack([sample, design.points]).T))
     west = min(sample[:, 0].min(), design.points[:, 0].min()) if design.geographic else None
     frame = Frame(design, varying[:2], west)
@@ -30,7 +30,7 @@ def draw_points(file: h5py.File, heights: Array, height_label: str, axes: Axes) 
         if np.isfinite(heights).any():
             axes.vlines(columns[0], 0, columns[1], color=NO_DATA, linewidth=1)
         chart(axes, "", "", "", counts=False)
-    elif "dictionary/sample" in file:
+    elif "dictionary/points" in file:
         draw_domain(axes, *(sample[:, axis] for axis in frame.shown))
         axes.margins(0.02)
     campaigns = numbers(file.get("design/campaign", np.zeros(len(design.points))))
