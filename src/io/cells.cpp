@@ -202,12 +202,13 @@ std::shared_ptr<const TileSource> coordinate_block(Comm comm, const Cells& cells
       [&](const Tile& tile, const double* values) { check_coordinates(cells, tile, values); });
 }
 
-std::vector<Index> rebalanced(Comm comm, std::vector<Index> indices) {
+std::vector<Index> rebalanced(Comm comm, std::vector<Index> indices, Range (*share)(Comm, Index)) {
   if (comm.size() == 1) return indices;
   std::vector<Index> starts = comm.concatenate(std::vector{comm.sum_before(std::ssize(indices))});
   starts.push_back(comm.sum(std::ssize(indices)));
   const Range held{starts[comm.rank()], starts[comm.rank() + 1]};
-  const Range wanted = comm.share(starts.back());
+  const Range wanted = share != nullptr ? share(comm, starts.back()) : comm.share(starts.back());
+  const std::vector<Range> wishes = comm.concatenate(std::vector{wanted});
   std::vector<Index> balanced(wanted.size());
   std::vector<MPI_Request> requests;
   const auto post = [&](auto call, Index* local, Range own, Range other, int rank) {
@@ -219,7 +220,7 @@ std::vector<Index> rebalanced(Comm comm, std::vector<Index> indices) {
   };
   for (int rank = 0; rank < comm.size(); ++rank) {
     post(MPI_Irecv, balanced.data(), wanted, {starts[rank], starts[rank + 1]}, rank);
-    post(MPI_Isend, indices.data(), held, partition(starts.back(), rank, comm.size()), rank);
+    post(MPI_Isend, indices.data(), held, wishes[rank], rank);
   }
   check_mpi(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE));
   return balanced;

@@ -80,7 +80,8 @@ using TileCheck = std::function<void(const Tile& tile, const double* values)>;
                                                                  const Candidates& local,
                                                                  double memory);
 
-/// Collective. The same ascending indices, spread evenly over the ranks.
-[[nodiscard]] std::vector<Index> rebalanced(Comm comm, std::vector<Index> indices);
+/// Collective. The same ascending indices, spread over the ranks evenly, or as `share` says.
+[[nodiscard]] std::vector<Index> rebalanced(Comm comm, std::vector<Index> indices,
+                                            Range (*share)(Comm comm, Index total) = nullptr);
 
 }  // namespace sonde

@@ -247,9 +247,9 @@ class ResultsWriter {
       together([&] {
         Handle dataset = hdf5::create_dataset(*file, path, H5T_NATIVE_DOUBLE, field_shape(fields));
         const File own(staged_path_, O_WRONLY);
-        // The disk works while the next values are computed.
+        // The disk works while the next values are computed, and the page cache stays small.
         write_field_cells(dataset, fields, cells,
-                          [&] { sync_file_range(own.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE); });
+                          [&] { posix_fadvise(own.descriptor(), 0, 0, POSIX_FADV_DONTNEED); });
         own.sync();
         dataset.close();
       });

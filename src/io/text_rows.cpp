@@ -161,6 +161,10 @@ TextRows::TextRows(const std::filesystem::path& path) : name_(path.string()) {
   refuse_binary(file);
   text_ = plain_lines(file);
   separator_ = best_separator(text_);
+  const Index lines = 1 + std::ranges::count(text_, '\n');
+  lines_.reserve(lines);
+  row_starts_.reserve(lines + 1);
+  if (separator_ != ' ') cell_starts_.reserve(lines + 1 + std::ranges::count(text_, separator_));
   Splitter(*this, true).run();
 }
 

@@ -13,8 +13,7 @@
 namespace sonde {
 namespace {
 
-constexpr std::string_view xdmf_group = "/xdmf/";
-constexpr std::string_view xdmf_axes = "xyz";
+constexpr const char* xdmf_points = "/xdmf/points";
 
 std::string xml_text(std::string_view text) {
   std::string escaped;
@@ -41,13 +40,13 @@ std::string xdmf_attribute(std::string_view name, std::string_view item) {
       xml_text(name), item);
 }
 
-std::string xdmf_cloud(std::string_view name, Index points, std::string_view axes,
+std::string xdmf_cloud(std::string_view name, Index points, std::string_view places,
                        std::string_view rest) {
   return fmt::format(
       "<Grid Name=\"{}\" GridType=\"Uniform\">\n"
       "<Topology TopologyType=\"Polyvertex\" NumberOfElements=\"{}\" NodesPerElement=\"1\"/>\n"
-      "<Geometry GeometryType=\"X_Y_Z\">{}</Geometry>\n{}</Grid>\n",
-      name, points, axes, rest);
+      "<Geometry GeometryType=\"XYZ\">{}</Geometry>\n{}</Grid>\n",
+      name, points, places, rest);
 }
 
 /// The design is small, so its numbers stand in the XML itself.
@@ -60,10 +59,12 @@ std::string design_grid(const DesignTable& table) {
   const auto column_item = [&](const DesignTable::Column& column) {
     return item([&](Index row) { return cell_text(column, row); });
   };
-  std::string axes;
-  for (std::size_t axis = 0; axis < xdmf_axes.size(); ++axis) {
-    axes += axis < table.coordinates.size() ? column_item(table.coordinates[axis])
-                                            : item([](Index /*row*/) { return "0"; });
+  std::string places;
+  for (Index row = 0; row < table.rows; ++row) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      places += axis < table.coordinates.size() ? cell_text(table.coordinates[axis], row) : "0";
+      places += ' ';
+    }
   }
   std::string attributes =
       xdmf_attribute("order", item([](Index row) { return std::to_string(row); }));
@@ -78,26 +79,23 @@ std::string design_grid(const DesignTable& table) {
       }
     }
   }
-  return xdmf_cloud("design", table.rows, axes, attributes);
+  return xdmf_cloud("design", table.rows, xdmf_item(fmt::format("{} 3", table.rows), "XML", places),
+                    attributes);
 }
 
 /// The fields of a fit become steps in time.
 std::string field_grids(const Results& results, const std::string& file) {
-  const auto anchor = results.fields.find(fmt::format("{}x", xdmf_group));
+  const auto anchor = results.fields.find(xdmf_points);
   if (anchor == results.fields.end()) return "";
-  const std::vector<Index>& shape = anchor->second.dictionary.geometry().shape;
-  const Index points = shape.front();
+  const Index points = anchor->second.dictionary.geometry().shape.front();
   const auto stored = [&](const std::string& dimensions, const std::string& path) {
     return xdmf_item(dimensions, "HDF", xml_text(fmt::format("{}:{}", file, path)));
   };
-  std::string axes;
-  for (const char axis : xdmf_axes) {
-    axes += stored(std::to_string(points), fmt::format("{}{}", xdmf_group, axis));
-  }
+  const std::string places = stored(fmt::format("{} 3", points), xdmf_points);
   std::map<std::string, const FieldSet*> shown;
   Index steps = 1;
   for (const auto& [path, fields] : results.fields) {
-    if (path.starts_with(xdmf_group) || fields.dictionary.geometry().shape != shape) continue;
+    if (fields.dictionary.geometry().shape != std::vector{points}) continue;
     const bool in_time = !fields.axis.empty() && path.starts_with("/fit/");
     if (in_time) steps = std::max(steps, fields.count);
     if (fields.axis.empty() || in_time) shown[path] = &fields;
@@ -118,7 +116,7 @@ std::string field_grids(const Results& results, const std::string& file) {
                             points, step, stored(fmt::format("{} {}", steps, points), path));
       content += xdmf_attribute(path.substr(path.rfind('/') + 1), item);
     }
-    grids += xdmf_cloud("fields", points, axes, content);
+    grids += xdmf_cloud("fields", points, places, content);
   }
   return fmt::format(
       "<Grid Name=\"fields\" GridType=\"Collection\" CollectionType=\"Temporal\">\n{}</Grid>\n",
@@ -139,17 +137,19 @@ void add_xdmf_points(Results& results) {
   });
   if (cloud == results.fields.end()) return;
   const Dictionary dictionary = cloud->second.dictionary;
-  for (Index axis = 0; axis < std::ssize(xdmf_axes); ++axis) {
-    const auto fill = [axis](const Tile& tile, Range /*fields*/, double* out) {
-      if (axis < tile.candidates().axes()) {
-        std::copy_n(column(tile[Block::coordinates], axis), tile_rows, out);
-      } else {
-        std::fill_n(out, tile_rows, 0.0);
-      }
-    };
-    results.fields[fmt::format("{}{}", xdmf_group, xdmf_axes[axis])] = {
-        dictionary, "", 1, fill, {}};
-  }
+  // XDMF wants the three coordinates of a point side by side, so each is a cell of an N x 3 field.
+  std::vector<Index> cells(3 * dictionary.rows());
+  for (Index i = 0; i < std::ssize(cells); ++i) cells[i] = (3 * dictionary.index(i / 3)) + (i % 3);
+  const auto fill = [dictionary](const Tile& tile, Range /*fields*/, double* out) {
+    for (Index row = 0; row < tile.rows(); ++row) {
+      const Index i = tile.first_row() + row;
+      out[row] = i % 3 < dictionary.axes() ? dictionary.value(Block::coordinates, i / 3, i % 3) : 0;
+    }
+  };
+  const Geometry layout{.shape = {dictionary.geometry().shape.front(), 3},
+                        .dimension_names = {"candidate", "axis"}};
+  results.fields[xdmf_points] = {
+      Dictionary(dictionary.comm(), Candidates(std::move(cells)), layout), "", 1, fill, {}};
 }
 
 void write_xdmf(Comm comm, const std::filesystem::path& results_path, const Results& results) {

@@ -8,7 +8,7 @@ namespace sonde {
 /// OUT.xdmf for OUT.h5.
 [[nodiscard]] std::filesystem::path xdmf_path(const std::filesystem::path& results_path);
 
-/// Adds /xdmf/x, y and z, the places of a point cloud's fields, which write_xdmf refers to.
+/// Collective. Adds /xdmf/points, the places of a point cloud's fields, which write_xdmf refers to.
 /// Call it before write_results.
 void add_xdmf_points(Results& results);
 
