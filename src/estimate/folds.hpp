@@ -1,0 +1,44 @@
+#pragma once
+#include <sonde/estimate/learner.hpp>
+
+/// What the learners share.
+namespace sonde {
+
+struct Split {
+  Times training;
+  Times test;
+};
+
+/// The record is cut into 40 blocks of time, and each of five splits tests on every fifth block.
+[[nodiscard]] std::vector<Split> blocked_splits(const Times& times);
+/// Three splits that test on the fifth of the record that follows their training snapshots.
+[[nodiscard]] std::vector<Split> forward_splits(const Times& times);
+
+/// Runs `method` with the request's fixed points as the problem knows them. No two new sensors
+/// share a place, as cells at a pole do.
+[[nodiscard]] Selection pick_sensors(const Problem& problem, Request request, const Method& method);
+/// The request for a trial design: of fixed size, with no progress and no checkpoints.
+[[nodiscard]] Request quiet_request(Request request);
+
+/// Adds the variables' noise to the problem's space.
+void add_sensor_noise(Problem& problem, const Snapshots& data);
+
+/// 1, 2, 3, 4, 6, 8, 11, ..., most.
+[[nodiscard]] std::vector<Index> dimension_ladder(Index most);
+
+/// What one choice of dimension and estimator gave on test snapshots.
+struct Verdict {
+  Index dimension = 0;
+  Estimator estimator = Estimator::pbdw;
+  std::vector<double> errors;
+  /// Under the estimator that screens readings.
+  std::vector<double> misfits;
+};
+/// Of verdicts in ascending dimension, the one with the least error, or else PBDW in the highest
+/// dimension that does about as well, since mu certifies that.
+[[nodiscard]] const Verdict& best_verdict(std::span<const Verdict> verdicts);
+/// Completes a tuning from its verdict on `tested` snapshots, whose mean has `mean_error`.
+void adopt_verdict(Tuning& tuning, const Verdict& verdict, const Snapshots& data, Index tested,
+                   double mean_error);
+
+}  // namespace sonde

@@ -1,0 +1,114 @@
+#include "estimate/kernel_trial.hpp"
+
+#include <cmath>
+#include <sonde/linalg/dense.hpp>
+#include <sonde/parallel/petsc.hpp>
+#include <sonde/space/radial.hpp>
+
+#include "estimate/covariance_model.hpp"
+
+namespace sonde {
+
+KernelTrial::KernelTrial(const Snapshots& sample, Split split,
+                         std::span<const double> mean_variances, std::vector<Index> sensors,
+                         Random noise)
+    : sample_(&sample),
+      split_(std::move(split)),
+      raw_readings_(simulated_readings(sample, sensors, split_.test, noise)) {
+  const Index count = sample.variable_count();
+  const Index m = sample.observed;
+  Dictionary cells = cells_with_anomalies(sample, split_.training);
+  cells.attach(Block::extra, sample.root_weights);
+  sensors_ = cells.find(sensors);
+  const auto space = covariance_space(cells, m, std::vector<double>(count));
+  covariances_ = kernel_matrix(*space->columns(sensors_), count, cells, {0, sensors_.rows() * m});
+  for (Index row = 0; row < covariances_.rows(); ++row) {
+    weights_.push_back(cells.value(Block::extra, row / count) /
+                       sample.variables[row % count].scale);
+  }
+  for (Index j = 0; j < covariances_.cols(); ++j) {
+    units_.push_back(1 / std::sqrt(mean_variances[j % m]));
+    noises_.push_back(sample.variables[j % m].noise / mean_variances[j % m]);
+    scale(covariances_.col(j), units_[j]);
+    weights_[row_of_reading(j)] = 0;
+  }
+}
+
+Index KernelTrial::row_of_reading(Index reading) const {
+  const Index cell = sample_->cells.row_of(sensors_.index(reading / sample_->observed));
+  return (cell * sample_->variable_count()) + (reading % sample_->observed);
+}
+
+void KernelTrial::centre(double half_life) {
+  const Index count = sample_->variable_count();
+  const Index tests = std::ssize(split_.test);
+  truth_ = Matrix(covariances_.rows(), tests);
+  std::vector<double> means(truth_.rows());
+  for (Index v = 0; v < count; ++v) {
+    const Columns mean = snapshot_mean(*sample_, v, split_.training, half_life);
+    Dictionary cells = sample_->cells;
+    cells.attach(Block::extra, side_by_side({departures(*sample_, v, split_.test, mean), mean}));
+    const Matrix values = cells.matrix(Block::extra);
+    for (Index i = 0; i < cells.rows(); ++i) {
+      const Index row = (i * count) + v;
+      for (Index t = 0; t < tests; ++t) truth_(row, t) = weights_[row] * values(i, t);
+      means[row] = values(i, tests);
+    }
+  }
+  readings_ = raw_readings_;
+  for (Index j = 0; j < readings_.rows(); ++j) {
+    const double mean = means[row_of_reading(j)];
+    for (Index t = 0; t < tests; ++t) readings_(j, t) = units_[j] * (readings_(j, t) - mean);
+  }
+}
+
+std::vector<double> KernelTrial::errors(const Taper& taper, std::span<const double> nuggets) const {
+  const LogEvent event("KernelTrial");
+  const Index count = sample_->variable_count();
+  const Index n = covariances_.cols();
+  Matrix columns = covariances_;
+  if (taper.share > 0) {
+    const auto radial = radial_space(Radial::matern32, taper.length, sample_->cells.embedding());
+    const Matrix near =
+        kernel_matrix(*radial->columns(sensors_), 1, sample_->cells, {0, sensors_.rows()});
+    for (Index j = 0; j < n; ++j) {
+      const std::span correlations = near.col(j / sample_->observed);
+      for (Index i = 0; i < near.rows(); ++i) {
+        const double factor = 1 - (taper.share * (1 - correlations[i]));
+        for (Index v = 0; v < count; ++v) columns((i * count) + v, j) *= factor;
+      }
+    }
+  }
+  Matrix kernel(n, n);
+  for (Index i = 0; i < n; ++i) {
+    const Index row = row_of_reading(i);
+    for (Index j = 0; j < n; ++j) kernel(i, j) = units_[i] * columns(row, j);
+    kernel(i, i) += noises_[i];
+  }
+  for (Index j = 0; j < n; ++j) {
+    for (Index row = 0; row < columns.rows(); ++row) columns(row, j) *= weights_[row];
+  }
+
+  // In the kernel's eigenvectors a nugget only divides each coefficient.
+  const Spectrum spectrum = eigen_decomposition(std::move(kernel));
+  const Matrix functions = product(columns, spectrum.vectors);
+  const Matrix loads = product(spectrum.vectors, readings_, Op::transposed);
+  const Matrix linear =
+      product(product(functions, truth_, Op::transposed), loads, Op::plain, Op::transposed);
+  Matrix quadratic = gram_matrix(functions);
+  const Matrix load_products = gram_matrix(loads, Op::transposed);
+  for (Index i = 0; i < n * n; ++i) quadratic.values()[i] *= load_products.values()[i];
+  const double total = dot(truth_.values(), truth_.values());
+
+  std::vector<double> errors;
+  std::vector<double> filter(n);
+  for (const double nugget : nuggets) {
+    for (Index i = 0; i < n; ++i) filter[i] = 1 / (std::max(spectrum.values[i], 0.0) + nugget);
+    double error = total + dot(filter, product(quadratic, filter));
+    for (Index i = 0; i < n; ++i) error -= 2 * filter[i] * linear(i, i);
+    errors.push_back(std::max(error, 1e-14 * total));
+  }
+  return errors;
+}
+
+}  // namespace sonde

@@ -1,0 +1,36 @@
+#pragma once
+#include "estimate/folds.hpp"
+
+namespace sonde {
+
+/// The errors of kernel interpolation from given sensors on one split of a sample of cells, for
+/// any taper and many nuggets at once. All is dense, and on one rank.
+class KernelTrial {
+ public:
+  KernelTrial(const Snapshots& sample, Split split, std::span<const double> mean_variances,
+              std::vector<Index> sensors, Random noise);
+
+  /// Centres the test snapshots on the training mean with that half-life.
+  void centre(double half_life);
+  /// The summed error for each nugget.
+  [[nodiscard]] std::vector<double> errors(const Taper& taper,
+                                           std::span<const double> nuggets) const;
+
+ private:
+  [[nodiscard]] Index row_of_reading(Index reading) const;
+
+  const Snapshots* sample_;
+  Split split_;
+  Points sensors_;
+  Matrix raw_readings_;
+  /// 1 over each reading's spread, in which units the nugget is the same for all variables.
+  std::vector<double> units_;
+  std::vector<double> noises_;
+  /// Rows are cell by cell, and then variable by variable. A reading's own row has no weight.
+  std::vector<double> weights_;
+  Matrix covariances_;
+  Matrix truth_;
+  Matrix readings_;
+};
+
+}  // namespace sonde

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <sonde/estimate/score.hpp>
+#include <sonde/linalg/dense.hpp>
+#include <sonde/parallel/petsc.hpp>
+#include <sonde/space/mesh_product.hpp>
+
+namespace sonde {
+namespace {
+
+Columns weighted_departures(const Snapshots& data, Index variable, const Times& test,
+                            Columns mean) {
+  return data.weighted(departures(data, variable, test, std::move(mean)), variable);
+}
+
+double sum_of_squares_on(const Dictionary& cells, const Columns& values) {
+  return column_sums(cells, *squared_row_norms(values)).front();
+}
+
+}  // namespace
+
+Matrix simulated_readings(const Snapshots& data, std::span<const Index> sensors, const Times& test,
+                          Random random) {
+  Dictionary cells = data.cells;
+  cells.attach(Block::kernel, data.values);
+  const Matrix series = cells.find(sensors).matrix(Block::kernel);
+  Matrix readings(std::ssize(sensors) * data.observed, std::ssize(test));
+  for (Index row = 0; row < readings.rows(); ++row) {
+    const Index i = row / data.observed;
+    const Index v = row % data.observed;
+    const double deviation = std::sqrt(data.variables[v].noise);
+    const Random noise = random.stream(sensors[i]).stream(v);
+    for (Index j = 0; j < readings.cols(); ++j) {
+      readings(row, j) =
+          series(i, (v * data.count) + test[j]) + (deviation * noise.normal(test[j]));
+    }
+  }
+  return readings;
+}
+
+Score::Score(const Snapshots& data, const Reconstruction& reconstruction, const Times& test,
+             const Matrix& readings)
+    : factors_(reconstruction.factors()), readings_(reconstruction.centred(readings)) {
+  const LogEvent event("Score");
+  // In the Newton basis coefficients are of the size of the fields, so errors do not cancel.
+  const Matrix to_newton = invert_lower(factors_.cholesky).transposed();
+  for (Index v = 0; v < data.variable_count(); ++v) {
+    const Reconstruction::Part& part = reconstruction.parts()[v];
+    const Columns functions =
+        data.weighted(side_by_side({mixed_columns(part.columns, to_newton), part.basis}), v);
+    const Columns truth = weighted_departures(data, v, test, part.mean);
+    const Matrix both = cross_products(data.cells, *functions, *side_by_side({functions, truth}));
+    const Index count = functions->width();
+    products_.push_back({both.block(0, 0, count, count),
+                         both.block(0, count, count, truth->width()),
+                         sum_of_squares_on(data.cells, truth)});
+  }
+}
+
+Fit Score::fit(Index points, Index dimension, Estimator estimator) const {
+  const Index rows = points * factors_.readings;
+  Factorisation leading = factors_;
+  leading.cholesky.resize(rows, rows);
+  leading.whitened.resize(rows, dimension);
+  leading.informative.resize(rows);
+  return fit_fields(std::move(leading), readings_.block(0, 0, rows, readings_.cols()), estimator);
+}
+
+std::vector<double> Score::errors(const Fit& fit) const {
+  const Matrix newton = product(fit.factors.cholesky, fit.weights, Op::transposed);
+  Matrix stacked(products_.front().normal.rows(), fit.fields());
+  for (Index j = 0; j < fit.fields(); ++j) {
+    std::ranges::copy(newton.col(j), &stacked(0, j));
+    std::ranges::copy(fit.coefficients.col(j), &stacked(readings_.rows(), j));
+  }
+  std::vector<double> errors;
+  errors.reserve(products_.size());
+  for (const Products& of_variable : products_) {
+    Matrix terms = product(of_variable.normal, stacked);
+    add_scaled(terms.values(), -2, of_variable.data.values());
+    // What is left is known to the rounding of the total.
+    errors.push_back(std::max(of_variable.total + dot(stacked.values(), terms.values()),
+                              1e-15 * of_variable.total));
+  }
+  return errors;
+}
+
+std::vector<double> errors_of_mean(const Snapshots& data, const Times& training,
+                                   const Times& test) {
+  std::vector<double> errors(data.variables.size());
+  for (Index v = 0; v < data.variable_count(); ++v) {
+    errors[v] = sum_of_squares_on(
+        data.cells, weighted_departures(data, v, test, snapshot_mean(data, v, training)));
+  }
+  return errors;
+}
+
+std::vector<double> projection_gains(const Snapshots& data, const Times& training, const Pod& pod,
+                                     const Times& test, Index modes) {
+  const Index known = std::min(modes, pod.rank());
+  Matrix parts(known, std::ssize(test));
+  for (Index v = 0; v < data.variable_count(); ++v) {
+    const Columns basis =
+        data.weighted(mixed_columns(anomalies(data, v, training), pod.leading(known)), v);
+    const Columns truth = weighted_departures(data, v, test, snapshot_mean(data, v, training));
+    add_scaled(parts.values(), 1, cross_products(data.cells, *basis, *truth).values());
+  }
+  const Matrix by_mode = parts.transposed();
+  std::vector<double> gains(modes);
+  for (Index j = 0; j < known; ++j)
+    gains[j] = dot(by_mode.col(j), by_mode.col(j)) / pod.energies[j];
+  std::partial_sum(gains.begin(), gains.end(), gains.begin());
+  return gains;
+}
+
+double summed(std::span<const double> errors) {
+  return std::accumulate(errors.begin(), errors.end(), 0.0);
+}
+
+}  // namespace sonde
