@@ -62,7 +62,7 @@ CellFormula::CellFormula(Settings& job, const std::string& key, const Geometry& 
 }
 
 std::shared_ptr<const TileSource> CellFormula::block(const Candidates& local) const {
-  const auto coordinates = local.source(Block::coordinates);
+  const auto& coordinates = local.source(Block::coordinates);
   const auto from_file = variables_.empty() ? nullptr : cell_block(side_by_side(variables_), local);
   return computed_block(
       1, [coordinates, from_file, formula = formula_, slots = slots_,

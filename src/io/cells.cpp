@@ -115,7 +115,7 @@ void refuse_coordinate(const Geometry& geometry, Index axis, double value,
                    geometry.geographic ? "; geographic points are (lon, lat), in degrees" : "");
 }
 
-CellValues cell_values(std::shared_ptr<const Array> array, const Geometry& geometry) {
+CellValues cell_values(const std::shared_ptr<const Array>& array, const Geometry& geometry) {
   const std::vector<Index> shape = geometry.shape;
   const auto fitted = strides_on(*array, geometry);
   if (!fitted) {

@@ -56,7 +56,8 @@ void declare_geographic(Geometry& geometry, bool geographic);
                                     const std::string& place);
 
 /// A variable's value at each cell, repeated along the dimensions that it lacks.
-[[nodiscard]] CellValues cell_values(std::shared_ptr<const Array> array, const Geometry& geometry);
+[[nodiscard]] CellValues cell_values(const std::shared_ptr<const Array>& array,
+                                     const Geometry& geometry);
 /// Whether cell_values takes the array.
 [[nodiscard]] bool fits_cells(const Array& array, const Geometry& geometry);
 /// The parts' values next to each other.

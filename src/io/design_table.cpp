@@ -55,6 +55,7 @@ std::string cell_text(const DesignTable::Column& column, Index row) {
 
 std::string design_csv(const DesignTable& table, bool only_new) {
   std::vector<const DesignTable::Column*> columns;
+  columns.reserve(table.coordinates.size() + table.properties.size());
   const std::vector<Index>* campaigns = nullptr;
   for (const auto& column : table.coordinates) columns.push_back(&column);
   for (const auto& column : table.properties) {

@@ -38,6 +38,32 @@ CellValues presence(const std::shared_ptr<const Array>& array, Index cells) {
   return {1, read, {}};
 }
 
+/// The names that `space.measure` gives the axes, if it names each.
+std::vector<std::string> measured_axes(const Settings& job) {
+  const auto* laws =
+      job.has("space.measure") ? job.values().at("space.measure").as<Value::List>() : nullptr;
+  if (laws == nullptr) return {};
+  std::vector<std::string> names;
+  for (const Value& law : *laws) {
+    const auto* entries = law.as<Value::Table>();
+    if (entries == nullptr) return {};
+    const auto name = std::ranges::find(*entries, "name", &Value::Table::value_type::first);
+    if (name == entries->end() || name->second.as<std::string>() == nullptr) return {};
+    names.push_back(*name->second.as<std::string>());
+  }
+  return names;
+}
+
+/// Columns that the job uses for something other than coordinates.
+std::vector<std::string> claimed_columns(const Settings& job) {
+  std::vector<std::string> names;
+  for (const char* key : {"dictionary.weights", "constraints.cost", "space.noise"}) {
+    const auto* text = job.has(key) ? job.values().at(key).as<std::string>() : nullptr;
+    if (text != nullptr) names.push_back(*text);
+  }
+  return names;
+}
+
 class DictionaryReader {
  public:
   DictionaryReader(Comm comm, Settings& job) : comm_(comm), job_(&job) {
@@ -81,14 +107,11 @@ class DictionaryReader {
   void open_table() {
     const std::string key = "dictionary.variable";
     if (!job_->has(key)) {
-      std::vector<std::string> ignored;
-      for (const char* other : {"dictionary.weights", "constraints.cost", "space.noise"}) {
-        const auto entry = job_->values().find(other);
-        const auto* text =
-            entry != job_->values().end() ? entry->second.as<std::string>() : nullptr;
-        if (text != nullptr) ignored.push_back(*text);
+      std::vector<std::string> names = measured_axes(*job_);
+      const auto in_file = [&](const std::string& name) { return file_->find(name).has_value(); };
+      if (names.empty() || !std::ranges::all_of(names, in_file)) {
+        names = coordinate_names(*file_, claimed_columns(*job_));
       }
-      const std::vector<std::string> names = coordinate_names(*file_, ignored);
       if (!names.front().empty()) job_->set(key, Value::List(names.begin(), names.end()));
     }
     cells_ = table_cells(*file_, job_->has(key) ? job_->texts(key) : std::vector<std::string>());

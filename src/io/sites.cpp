@@ -50,7 +50,7 @@ std::vector<Index> site_indices(Index rows, const std::function<double(Index)>& 
   std::vector<Index> indices;
   for (Index row = 0; row < rows; ++row) {
     const double index = value(row);
-    if (!(index >= -1 && index < 0x1p53) || index != std::floor(index)) {
+    if (index < -1 || index >= 0x1p53 || index != std::floor(index)) {
       throw InputError("{}: expected an index, a whole number from 0, found {}", place(row), index);
     }
     indices.push_back(static_cast<Index>(index));

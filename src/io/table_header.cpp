@@ -145,15 +145,19 @@ class HeaderSearch {
     return false;
   }
 
-  /// The row above `end` with the most names. Of equals it is the first of the last block of lines,
-  /// so that a second one is read as data, and refused.
+  /// The row above `end` with the most names. Of equals it is one with a known name, or else the
+  /// first after the last empty line, so that a second one is read as data, and refused.
   [[nodiscard]] std::optional<Index> best_names_row(Index end) const {
     std::optional<Index> best;
     Index most = 0;
+    bool gap = false;
     for (Index row = 0; row < end; ++row) {
       const Index names = names_in(row);
-      const bool new_block = best && rows_->line(row) > rows_->line(*best) + row - *best;
-      if (names > most || (names == most && new_block && !numeric_.empty())) {
+      gap = gap || (row > 0 && rows_->line(row) > rows_->line(row - 1) + 1) ||
+            (rows_->width(row) == 1 && kind(row, 0) == CellKind::empty);
+      const bool supersedes = names == most && (has_known_name(row) || (gap && !numeric_.empty()));
+      if (names > most || (best && supersedes)) {
+        gap = false;
         best = row;
         most = names;
       }

@@ -79,7 +79,7 @@ class TextRows::Splitter {
  private:
   void feed(std::string_view line) {
     if (!in_row_) {
-      if (line.starts_with("```")) return;
+      if (line.starts_with("```") || (row_line_ == 1 && line.starts_with("sep="))) return;
       if (is_comment(line)) {
         // NumPy writes its header as a comment, so those above the data stay, as a title or header.
         if (seen_plain_row_) return;

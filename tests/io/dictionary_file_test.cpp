@@ -6,6 +6,7 @@
 #include <sonde/parallel/limits.hpp>
 
 #include "io/formula.hpp"
+#include "io/job.hpp"
 #include "io/scratch_folder.hpp"
 
 namespace sonde {
@@ -89,6 +90,15 @@ TEST(DictionaryFile, CellsOfTheGlobeWeighAsTheirAreas) {
   job.set("dictionary.where", "lat > 30 && inbox(-90, 90, -90, 90) && abs(ROSE) < 1e5");
   const Dictionary cap = read_dictionary(MPI_COMM_WORLD, job, 0);
   EXPECT_NEAR(block_sum(cap, Block::weight) / block_sum(globe, Block::weight), 0.125, 1e-12);
+}
+
+TEST(DictionaryFile, ColumnsFollowTheNamesOfTheMeasure) {
+  const ScratchFolder folder;
+  Settings job = parse_job("space.measure = [{name = 'T0'}, {name = 'k'}]", "job");
+  job.set("dictionary.file", folder.write("p.csv", "k,run,T0\n0.5,1,300\n").string());
+  const Dictionary dictionary = read_dictionary({}, job, 1e9);
+  EXPECT_EQ(dictionary.geometry().axis_names, (std::vector<std::string>{"T0", "k"}));
+  EXPECT_EQ(dictionary.value(Block::coordinates, 0, 0), 300);
 }
 
 TEST(DictionaryFile, FaultsAreNamedOnEveryRank) {

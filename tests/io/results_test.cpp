@@ -42,8 +42,9 @@ void expect_numbered_fields(std::vector<Index> shape, Index count, bool (*kept)(
   ASSERT_EQ(std::ssize(values), count * cells);
   Index wrong = 0;
   for (Index i = 0; i < count * cells; ++i) {
-    const auto expected = static_cast<double>((1'000'000 * (i / cells)) + (i % cells));
-    if (kept(i % cells) ? values[i] != expected : !std::isnan(values[i])) ++wrong;
+    const Index expected = (1'000'000 * (i / cells)) + (i % cells);
+    if (kept(i % cells) ? values[i] != static_cast<double>(expected) : !std::isnan(values[i]))
+      ++wrong;
   }
   EXPECT_EQ(wrong, 0);
 }

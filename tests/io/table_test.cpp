@@ -30,6 +30,8 @@ TEST(TextTable, EverydayFormsGiveTheSameNumbers) {
            "# made by a model\n# x y\n0.15D+01 -2\n# 9 9\n+3 425e-2\n",
            "Survey of 3 May\n\nx, y\n1.5, -2\n3, 4.25\n",
            "Survey,,\nExported,2020-01-01,\n,,\nname,x,y\nA,1.5,-2\nB 2,3,4.25\n",
+           "sep=,\nSurvey\n\"\"\nheat\n1.5\n-2\n3\n4.25\n",
+           "Survey\nx\n1.5\n-2\n3\n4.25\n",
            "Survey\n1.5,-2\n3,4.25\n",
            "x,y\n(m),(m)\n1.5,-2\n3,4.25\n",
            ",where,where\nname,a,b\nA,1.5,-2\nB,3,4.25\n",
