@@ -76,4 +76,19 @@ SONDE_VECTORISED void squared_distances(const double* positions, std::span<const
   }
 }
 
+SONDE_VECTORISED NearestCentres nearest_centres(const double* positions, const Matrix& centres) {
+  NearestCentres nearest{};
+  nearest.squared_distance.fill(INFINITY);
+  for (Index j = 0; j < centres.cols(); ++j) {
+    std::array<double, tile_rows> distances;
+    squared_distances(positions, centres.col(j), distances.data());
+    for (Index i = 0; i < tile_rows; ++i) {
+      const bool nearer = distances[i] < nearest.squared_distance[i];
+      nearest.centre[i] = nearer ? j : nearest.centre[i];
+      nearest.squared_distance[i] = nearer ? distances[i] : nearest.squared_distance[i];
+    }
+  }
+  return nearest;
+}
+
 }  // namespace sonde

@@ -107,4 +107,23 @@ std::vector<double> eigenvalues(Matrix symmetric) {
   return solve_symmetric_eigenproblem(symmetric, 'N');
 }
 
+double least_after_downdate(std::span<const double> ascending, const Matrix& u) {
+  if (u.cols() > 1) {
+    Matrix left(u.rows(), u.rows());
+    for (Index i = 0; i < u.rows(); ++i) left(i, i) = ascending[i];
+    add_product(left, -1, u, u, Op::plain, Op::transposed);
+    return eigenvalues(std::move(left)).front();
+  }
+  // Bisection on the secular equation, which rises towards its first pole.
+  double low = ascending[0] - dot(u.values(), u.values());
+  double high = ascending[0];
+  for (int step = 0; step < 54; ++step) {
+    const double middle = (low + high) / 2;
+    double sum = 0;
+    for (Index i = 0; i < u.rows(); ++i) sum += u(i, 0) * u(i, 0) / (ascending[i] - middle);
+    (sum < 1 ? low : high) = middle;
+  }
+  return low;
+}
+
 }  // namespace sonde

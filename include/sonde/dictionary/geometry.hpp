@@ -61,4 +61,11 @@ class Embedding {
 /// out = the squared distance from each row of `positions` to `centre`.
 void squared_distances(const double* positions, std::span<const double> centre, double* out);
 
+/// For each row of a tile of positions, the first of the nearest columns of `centres`.
+struct NearestCentres {
+  std::array<Index, tile_rows> centre;
+  std::array<double, tile_rows> squared_distance;
+};
+[[nodiscard]] NearestCentres nearest_centres(const double* positions, const Matrix& centres);
+
 }  // namespace sonde

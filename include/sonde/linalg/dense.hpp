@@ -38,4 +38,7 @@ struct Spectrum {
 [[nodiscard]] Spectrum eigen_decomposition(Matrix symmetric);
 [[nodiscard]] std::vector<double> eigenvalues(Matrix symmetric);
 
+/// The least eigenvalue of diag(ascending) - u u'.
+[[nodiscard]] double least_after_downdate(std::span<const double> ascending, const Matrix& u);
+
 }  // namespace sonde

@@ -9,4 +9,11 @@ enum class Radial : std::uint8_t { matern12, matern32, matern52, gaussian };
 [[nodiscard]] std::shared_ptr<const Space> radial_space(Radial shape, double length,
                                                         const Embedding& embedding);
 
+struct RadialKernel {
+  Radial shape;
+  double length;
+};
+/// Nothing for any other kind of space.
+[[nodiscard]] std::optional<RadialKernel> radial_kernel_of(const Space& space);
+
 }  // namespace sonde

@@ -25,4 +25,20 @@ struct Landmarks {
                                                              const Dictionary& dictionary,
                                                              Index dimension, Index landmarks);
 
+/// A Space that has a better way to its eigenfunctions than landmarks also derives from this.
+class OwnEigenfunctions {
+ public:
+  virtual ~OwnEigenfunctions() = default;
+  [[nodiscard]] virtual std::shared_ptr<const Subspace> eigenfunctions(Dictionary& dictionary,
+                                                                       Index dimension) const = 0;
+};
+
+/// The basis k(., centres) * coefficients.
+struct Expansion {
+  Points centres;
+  Matrix coefficients;
+};
+/// Null unless the subspace is made of kernel expansions.
+[[nodiscard]] const Expansion* expansion_of(const Subspace& subspace);
+
 }  // namespace sonde

@@ -11,10 +11,10 @@ struct Problem {
   Dictionary dictionary;
   std::shared_ptr<const Space> space;
   std::shared_ptr<const Subspace> subspace;
-  /// Where the candidates are not plain point values: the problem of those, on which fields live.
-  std::shared_ptr<const Problem> mesh;
   /// If set, further columns that describe chosen points, such as their kind of sensor.
   std::function<std::map<std::string, std::vector<std::string>>(const Points&)> labels;
+  /// Each attaches to points off the dictionary a block that the space needs, such as their noise.
+  std::vector<std::function<void(Points&)>> furnishers;
 
   [[nodiscard]] Comm comm() const { return dictionary.comm(); }
   [[nodiscard]] Index dimension() const { return subspace->dimension(); }

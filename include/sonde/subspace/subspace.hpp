@@ -1,4 +1,5 @@
 #pragma once
+#include <sonde/parallel/monitor.hpp>
 #include <sonde/space/space.hpp>
 
 namespace sonde {
@@ -29,7 +30,8 @@ class Subspace {
                                   Index readings = 1);
 
 /// Collective. Stores the basis values as the dictionary's Block::basis.
-void tabulate(const Subspace& subspace, Dictionary& dictionary, Index readings = 1);
+void tabulate(const Subspace& subspace, Dictionary& dictionary, Index readings = 1,
+              Monitor& monitor = Monitor::silent());
 
 /// The subspace whose values the candidates already carry as Block::basis.
 [[nodiscard]] std::shared_ptr<const Subspace> tabulated_subspace(Index dimension,
