@@ -10,6 +10,7 @@
 //     unseen.npy      further solutions, to reconstruct
 //
 // Options: -cells 48 (along a side), -snapshots 100, -unseen 20, -seed 0, and PETSc's own.
+#include <fmt/format.h>
 #include <petscksp.h>
 
 #include <array>

@@ -1,9 +1,15 @@
 #include "dictionary/mesh_vectors.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <nanoflann.hpp>
+#include <numeric>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/parallel/parcels.hpp>
+#include <unordered_map>
 
 namespace sonde {
 namespace {
@@ -75,6 +81,36 @@ struct CellsInBall {
   void sort() { std::ranges::sort(found); }
 };
 
+/// This rank's rows that lie nearest to the centres of their boxes. The centres are the multiples
+/// of `pitch`.
+std::vector<Index> rows_at_pitch(const Dictionary& cells, const NearbyCells& nearby, double pitch) {
+  struct Nearest {
+    double squared_offset;
+    Index position;
+  };
+  std::unordered_map<std::uint64_t, Nearest> boxes;
+  for (std::size_t i = 0; i < nearby.kdtree_get_point_count(); ++i) {
+    Random box(0);
+    Nearest own{0, static_cast<Index>(nearby.record(i)[0])};
+    for (Index a = 0; a < nearby.axes; ++a) {
+      const double place = nearby.kdtree_get_pt(i, a) / pitch;
+      const double centre = std::floor(place + 0.5);
+      box = box.stream(std::bit_cast<std::uint64_t>(centre));
+      own.squared_offset += (place - centre) * (place - centre);
+    }
+    Nearest& best = boxes.try_emplace(box.bits(0), own).first->second;
+    if (own.squared_offset < best.squared_offset) best = own;
+  }
+  const Index first = cells.comm().sum_before(cells.rows());
+  std::vector<Index> rows;
+  for (const auto& [box, best] : boxes) {
+    const Index row = best.position - first;
+    if (row >= 0 && row < cells.rows()) rows.push_back(row);
+  }
+  std::ranges::sort(rows);
+  return rows;
+}
+
 }  // namespace
 
 std::shared_ptr<TileArray> map_columns(const Dictionary& cells, const TileSource& vectors,
@@ -122,11 +158,14 @@ Points fetch_cells(const Dictionary& cells, std::vector<Index> positions) {
   return unpack(deliver(comm, std::move(replies)).values);
 }
 
-SparseRows local_averages(const Dictionary& cells, double radius, double memory) {
+SparseRows local_averages(const Dictionary& cells, double radius, double pitch, double memory) {
   // On a grid whose spacing divides the radius, the cells on the rim must all count.
   const double reach = cells.embedding().to_chord(radius) * (1 + 1e-9);
   const Matrix places = cells.embedding()(cells);
-  const NearbyCells nearby = nearby_cells(cells, places, reach);
+  const NearbyCells nearby = nearby_cells(cells, places, std::max(reach, 2 * pitch));
+  std::vector<Index> sites(cells.rows());
+  std::iota(sites.begin(), sites.end(), 0);
+  if (pitch > 0) sites = rows_at_pitch(cells, nearby, pitch);
   using Metric = nanoflann::L2_Simple_Adaptor<double, NearbyCells, double, std::size_t>;
   const nanoflann::KDTreeSingleIndexAdaptor<Metric, NearbyCells, -1, std::size_t> tree(
       static_cast<int>(nearby.axes), nearby, {32});
@@ -138,16 +177,19 @@ SparseRows local_averages(const Dictionary& cells, double radius, double memory)
   };
 
   constexpr double bytes_an_entry = 64;
-  const Index stride = (cells.rows() / 128) + 1;
+  const Index stride = (std::ssize(sites) / 128) + 1;
   Index entries = 0;
-  for (Index row = 0; row < cells.rows(); row += stride) entries += stride * search(row);
-  require_memory(fmt::format("averaging over the radius {} at every cell", radius),
-                 bytes_an_entry * static_cast<double>(cells.comm().max(entries)), memory);
+  for (Index i = 0; i < std::ssize(sites); i += stride) entries += stride * search(sites[i]);
+  require_memory(
+      fmt::format("averaging over the radius {} at {} cells, which sensors.pitch can thin out,",
+                  radius, cells.comm().sum(std::ssize(sites))),
+      bytes_an_entry * static_cast<double>(cells.comm().max(entries)), memory);
 
   SparseRows averages;
   averages.columns.reserve(entries);
   averages.values.reserve(entries);
-  for (Index row = 0; row < cells.rows(); ++row) {
+  for (const Index row : sites) {
+    while (averages.rows() < row) averages.end_row();
     search(row);
     ball.sort();
     double total = 0;
@@ -158,6 +200,7 @@ SparseRows local_averages(const Dictionary& cells, double radius, double memory)
     }
     averages.end_row();
   }
+  while (averages.rows() < cells.rows()) averages.end_row();
   return averages;
 }
 

@@ -19,7 +19,9 @@ using VectorMap = std::function<std::vector<double>(std::span<const double>)>;
 [[nodiscard]] Points fetch_cells(const Dictionary& cells, std::vector<Index> positions);
 
 /// For each of this rank's cells, the weights of the mean over the cells within `radius`, by
-/// position. Throws InputError if they would take more than `memory` bytes a rank.
-[[nodiscard]] SparseRows local_averages(const Dictionary& cells, double radius, double memory);
+/// position. A positive `pitch` leaves the rows empty for all but one cell in each box of that
+/// side. Throws InputError if they would take more than `memory` bytes a rank.
+[[nodiscard]] SparseRows local_averages(const Dictionary& cells, double radius, double pitch,
+                                        double memory);
 
 }  // namespace sonde

@@ -1,23 +1,25 @@
 // The job's keys for `space.kind = "gram"` and for [sensors].
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <sonde/space/gram.hpp>
 #include <sonde/subspace/sensors.hpp>
 
 #include "io/mesh_matrix.hpp"
 #include "io/problem.hpp"
+#include "subspace/gram_modes.hpp"
 
 namespace sonde {
 namespace {
 
 const JobKeys instrument_files({"space.file", "sensors.matrix"}, JobKeys::Kind::input_file);
-const JobKeys instrument_keys{"sensors.kinds", "sensors.noise", "sensors.cost", "sensors.radius",
-                              "sensors.gradient"};
+const JobKeys instrument_keys{"sensors.kinds",  "sensors.noise", "sensors.cost",
+                              "sensors.radius", "sensors.pitch", "sensors.gradient"};
 
 std::shared_ptr<const Space> make_gram_space(Settings& job, Dictionary& dictionary) {
   const std::string path = job.text("space.file");
-  return gram_space(dictionary, read_gram_matrix(path, dictionary), path,
-                    read_memory(dictionary.comm(), job));
+  return std::make_shared<ModalGramSpace>(dictionary, read_gram_matrix(path, dictionary), path,
+                                          read_memory(dictionary.comm(), job));
 }
 const Registered<SpaceMaker> gram_space_entry("gram", make_gram_space);
 
@@ -40,8 +42,8 @@ Settings keys_of_kind(Settings& job, const std::vector<std::string>& names,
   Settings own;
   own.set_origin(names.size() > 1 ? fmt::format("{}: kind \"{}\"", job.origin(), name)
                                   : job.origin());
-  for (const char* key :
-       {"sensors.noise", "sensors.cost", "sensors.radius", "sensors.gradient", "sensors.matrix"}) {
+  for (const char* key : {"sensors.noise", "sensors.cost", "sensors.radius", "sensors.pitch",
+                          "sensors.gradient", "sensors.matrix"}) {
     if (!job.has(key)) continue;
     const auto* table = job.value(key).as<Value::Table>();
     if (table == nullptr) {
@@ -62,6 +64,7 @@ SensorKind read_kind(Settings keys, const std::string& name, const Dictionary& c
   SensorKind kind{name};
   kind.cost = keys.positive("sensors.cost", 1);
   kind.radius = keys.number("sensors.radius", 0, 1e300, 0);
+  kind.pitch = keys.number("sensors.pitch", 0, 1e300, 0);
   kind.gradient = keys.flag("sensors.gradient", false);
   if (keys.has("sensors.noise")) kind.noise = keys.numbers("sensors.noise");
   for (const double deviation : kind.noise) {
@@ -72,8 +75,12 @@ SensorKind read_kind(Settings keys, const std::string& name, const Dictionary& c
   if (kind.radius > 0 && cells.axes() == 0) {
     keys.fail("sensors.radius", "the cells have no coordinates");
   }
+  if (kind.pitch > 0 && kind.radius == 0) {
+    keys.fail("sensors.pitch", "thins the sites of averages, and so needs sensors.radius");
+  }
   if (!keys.has("sensors.matrix")) return kind;
   if (kind.radius > 0) keys.fail("sensors.matrix", "give a radius or a matrix, not both");
+  if (keys.texts("sensors.matrix").empty()) keys.fail("sensors.matrix", "names no file");
   for (const std::string& path : keys.texts("sensors.matrix")) {
     kind.functionals.push_back(read_functionals(path, cells));
     const Index first = cells.comm().max(kind.functionals.front().rows());

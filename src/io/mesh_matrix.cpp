@@ -1,12 +1,12 @@
 #include "io/mesh_matrix.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <sonde/parallel/parcels.hpp>
 #include <sonde/parallel/petsc.hpp>
-
-#include "io/sparse_file.hpp"
 
 namespace sonde {
 namespace {
@@ -23,6 +23,8 @@ class CellNumbering {
     for (Index row = 0; row < cells.rows(); ++row) own[row] = cells.index(row);
     usable_ = gather_to_root(cells.comm(), std::move(own));
   }
+
+  [[nodiscard]] Index usable() const { return cells_.size(); }
 
   /// -1 for a masked cell. Throws InputError if the file's columns do not match the cells.
   [[nodiscard]] std::vector<Index> positions(const SparseFile& file,
@@ -75,25 +77,31 @@ bool check_gram_entries(const SparseRows& matrix, const std::vector<Index>& posi
     for (Index k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
       const Index col = matrix.columns[k];
       if (positions[row] < 0 || positions[col] < 0) continue;
+      if (!std::isfinite(matrix.values[k])) {
+        throw InputError("{}: entry ({}, {}), counting from 1, is {}", origin, row + 1, col + 1,
+                         matrix.values[k]);
+      }
       const double mirrored = sparse_entry_at(matrix, col, row);
       exact = exact && mirrored == matrix.values[k];
-      if (std::abs(mirrored - matrix.values[k]) <= tolerance * scales[row] * scales[col]) continue;
-      throw InputError(
-          "{0}: the matrix is not symmetric: entry ({1}, {2}), counting from 1, is {3} and entry "
-          "({2}, {1}) is {4}; give both triangles, and clear boundary columns with their rows",
-          origin, row + 1, col + 1, matrix.values[k], mirrored);
+      if (std::abs(mirrored - matrix.values[k]) > tolerance * scales[row] * scales[col]) {
+        throw InputError(
+            "{0}: the matrix is not symmetric: entry ({1}, {2}), counting from 1, is {3} and entry "
+            "({2}, {1}) is {4}; give both triangles, and clear boundary columns with their rows",
+            origin, row + 1, col + 1, matrix.values[k], mirrored);
+      }
     }
   }
   return exact;
 }
 
-SparseRows gram_on_cells(const SparseFile& file, const CellNumbering& numbering, Index cells,
+SparseRows gram_on_cells(const SparseFile& file, const CellNumbering& numbering,
                          const std::string& origin) {
   if (file.rows != file.cols) {
     throw InputError("{}: the matrix has the wrong size: expected a square one, found {} x {}",
                      origin, file.rows, file.cols);
   }
   const std::vector<Index> positions = numbering.positions(file, origin);
+  const Index cells = numbering.usable();
   SparseRows matrix = compress_entries(file.rows, file.entries);
   if (check_gram_entries(matrix, positions, origin) && file.rows == cells) return matrix;
 
@@ -127,30 +135,40 @@ SparseRows functionals_on_cells(const SparseFile& file, const CellNumbering& num
   return matrix;
 }
 
-template <class Convert>
-SparseRows read_on_root(const std::filesystem::path& path, const Dictionary& cells,
-                        const Convert& convert) {
+SparseFile read_on_root(const std::filesystem::path& path, Comm comm) {
   const LogEvent event("ReadMatrix");
+  SparseFile file;
+  comm.agree([&] {
+    if (comm.is_root()) file = read_sparse(path);
+  });
+  return file;
+}
+
+SparseRows convert_on_root(const SparseFile& file, const Dictionary& cells,
+                           const std::string& origin, decltype(gram_on_cells) convert) {
+  const LogEvent event("CheckMatrix");
   const CellNumbering numbering(cells);
   SparseRows matrix;
   cells.comm().agree([&] {
-    if (cells.comm().is_root()) matrix = convert(read_sparse(path), numbering);
+    if (cells.comm().is_root()) matrix = convert(file, numbering, origin);
   });
   return matrix;
 }
 
 }  // namespace
 
+SparseRows checked_gram_matrix(const SparseFile& on_root, const Dictionary& cells,
+                               const std::string& origin) {
+  return convert_on_root(on_root, cells, origin, gram_on_cells);
+}
+
 SparseRows read_gram_matrix(const std::filesystem::path& path, const Dictionary& cells) {
-  return read_on_root(path, cells, [&](const SparseFile& file, const CellNumbering& numbering) {
-    return gram_on_cells(file, numbering, cells.size(), path.string());
-  });
+  return checked_gram_matrix(read_on_root(path, cells.comm()), cells, path.string());
 }
 
 SparseRows read_functionals(const std::filesystem::path& path, const Dictionary& cells) {
-  return read_on_root(path, cells, [&](const SparseFile& file, const CellNumbering& numbering) {
-    return functionals_on_cells(file, numbering, path.string());
-  });
+  return convert_on_root(read_on_root(path, cells.comm()), cells, path.string(),
+                         functionals_on_cells);
 }
 
 }  // namespace sonde

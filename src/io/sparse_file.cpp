@@ -1,5 +1,7 @@
 #include "io/sparse_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <cctype>

@@ -7,19 +7,21 @@
 
 namespace sonde {
 
-class GramSpace final : public SolvedSpace, public MeshProduct, public MeshKernel {
+class GramSpace : public SolvedSpace, public MeshProduct, public MeshKernel {
  public:
-  GramSpace(const Dictionary& cells, std::unique_ptr<const GramSolver> solver, double memory);
+  /// As gram_space.
+  GramSpace(Dictionary& cells, SparseRows matrix, const std::string& origin, double memory);
 
-  [[nodiscard]] const GramSolver& solver() const { return *solver_; }
-  [[nodiscard]] double rounding() const override { return solver_->solve_error(); }
+  [[nodiscard]] const GramSolver& solver() const { return solver_; }
+  [[nodiscard]] double rounding() const override { return solver_.solve_error(); }
 
   [[nodiscard]] Matrix inner_products(const Dictionary& cells,
                                       const TileSource& vectors) const override;
   [[nodiscard]] double product_rounding() const override;
 
-  [[nodiscard]] std::vector<double> representer(std::span<const Index> positions,
-                                                std::span<const double> weights) const override;
+  [[nodiscard]] std::vector<double> representer(const SparseRows& functional) const override;
+  [[nodiscard]] std::unique_ptr<KernelColumns> representers(
+      const std::vector<SparseRows>& functionals) const override;
   [[nodiscard]] std::vector<double> forms(const SparseRows& functionals,
                                           Index group) const override;
   [[nodiscard]] double functional_rounding(Index terms, double cancellation) const override;
@@ -27,7 +29,7 @@ class GramSpace final : public SolvedSpace, public MeshProduct, public MeshKerne
  private:
   [[nodiscard]] std::vector<double> solve_column(Index index, Index reading) const override;
 
-  std::unique_ptr<const GramSolver> solver_;
+  GramSolver solver_;
   Index first_position_;
 };
 

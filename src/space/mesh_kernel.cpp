@@ -20,6 +20,45 @@ Index place_among(const std::vector<Index>& sorted, Index value) {
   return std::ranges::lower_bound(sorted, value) - sorted.begin();
 }
 
+/// k(., centres) * weights.
+class KernelSums {
+ public:
+  KernelSums(const Space& space, const Points& centres, Matrix weights)
+      : columns_(centres.rows() > 0 ? space.columns(centres) : nullptr),
+        weights_(std::move(weights)) {}
+
+  void fill(const Tile& tile, const TileBuffer& scratch, double* out) const {
+    std::fill_n(out, weights_.cols() * tile_rows, 0.0);
+    for (Index first = 0; first < weights_.rows(); first += scratch.width()) {
+      const Range part{first, std::min(first + scratch.width(), weights_.rows())};
+      columns_->fill(tile, 0, part, scratch.data());
+      multiply({scratch.data(), part.size()},
+               {weights_.data() + first, weights_.rows(), weights_.cols()}, out, Into::add);
+    }
+  }
+
+ private:
+  std::unique_ptr<KernelColumns> columns_;
+  Matrix weights_;
+};
+
+constexpr Index summed_at_once = 32;
+
+class SummedColumns final : public KernelColumns {
+ public:
+  explicit SummedColumns(std::vector<KernelSums> sums) : sums_(std::move(sums)) {}
+
+  void fill(const Tile& tile, Index /*reading*/, Range columns, double* out) const override {
+    for (Index j = 0; j < columns.size(); ++j) {
+      sums_[columns.begin + j].fill(tile, scratch_, column(out, j));
+    }
+  }
+
+ private:
+  std::vector<KernelSums> sums_;
+  TileBuffer scratch_{summed_at_once};
+};
+
 class SummedKernel final : public MeshKernel {
  public:
   SummedKernel(std::shared_ptr<const Space> space, Dictionary cells)
@@ -29,17 +68,25 @@ class SummedKernel final : public MeshKernel {
     cells_.attach(Block::basis, nullptr);
   }
 
-  [[nodiscard]] std::vector<double> representer(std::span<const Index> positions,
-                                                std::span<const double> weights) const override {
-    std::vector<Index> rows;
-    for (const Index position : positions) {
-      if (position >= first_ && position < first_ + cells_.rows())
-        rows.push_back(position - first_);
-    }
-    Matrix combination(std::ssize(weights), 1);
-    std::ranges::copy(weights, combination.data());
-    const Matrix values = expand(cells_.gather(rows), combination, cells_);
+  [[nodiscard]] std::vector<double> representer(const SparseRows& functional) const override {
+    const Matrix values = kernel_matrix(*representers({functional}), 1, cells_, {0, 1});
     return {values.values().begin(), values.values().end()};
+  }
+
+  [[nodiscard]] std::unique_ptr<KernelColumns> representers(
+      const std::vector<SparseRows>& functionals) const override {
+    std::vector<KernelSums> sums;
+    for (const SparseRows& functional : functionals) {
+      std::vector<Index> rows;
+      for (const Index position : functional.columns) {
+        const Index row = position - first_;
+        if (row >= 0 && row < cells_.rows()) rows.push_back(row);
+      }
+      Matrix weights(functional.entries(), 1);
+      std::ranges::copy(functional.values, weights.data());
+      sums.emplace_back(*space_, cells_.gather(rows), std::move(weights));
+    }
+    return std::make_unique<SummedColumns>(std::move(sums));
   }
 
   [[nodiscard]] std::vector<double> forms(const SparseRows& functionals,
@@ -59,8 +106,7 @@ class SummedKernel final : public MeshKernel {
         }
       }
       for (Index& cell : support) cell = place_among(positions, cell);
-      const Points points = nearby.subset(support);
-      const Matrix values = expand(points, weights, points);
+      const Matrix values = sums_on_support(nearby.subset(support), weights);
       for (Index k = 0; k < group * group; ++k) {
         const auto [a, b] = std::minmax({k / group, k % group});
         forms.push_back(dot(weights.col(a), values.col(b)));
@@ -85,27 +131,19 @@ class SummedKernel final : public MeshKernel {
     if (pairs > most_pairs) {
       throw InputError(
           "the sensors' patches hold {:.1e} pairs of cells a rank, and the limit is {:.0e}; take "
-          "smaller patches, a coarser mesh or more ranks",
+          "a larger sensors.pitch, smaller patches or more ranks",
           pairs, most_pairs);
     }
   }
 
-  /// k(rows, centres) * weights.
-  [[nodiscard]] Matrix expand(const Points& centres, const Matrix& weights,
-                              const Candidates& rows) const {
-    Matrix values(rows.rows(), weights.cols());
-    if (centres.rows() == 0) return values;
-    const auto columns = space_->columns(centres);
+  /// k(support, support) * weights.
+  [[nodiscard]] Matrix sums_on_support(const Points& support, const Matrix& weights) const {
+    Matrix values(support.rows(), weights.cols());
+    const KernelSums sums(*space_, support, weights);
     sums_.reserve(weights.cols());
-    for (Index t = 0; t < rows.tiles(); ++t) {
-      const Tile tile = rows.tile(t);
-      for (Index first = 0; first < centres.rows(); first += kernel_.width()) {
-        const Range part{first, std::min(first + kernel_.width(), centres.rows())};
-        columns->fill(tile, 0, part, kernel_.data());
-        multiply({kernel_.data(), part.size()},
-                 {weights.data() + first, weights.rows(), weights.cols()}, sums_.data(),
-                 first == 0 ? Into::replace : Into::add);
-      }
+    for (Index t = 0; t < support.tiles(); ++t) {
+      const Tile tile = support.tile(t);
+      sums.fill(tile, scratch_, sums_.data());
       for (Index a = 0; a < weights.cols(); ++a) {
         std::copy_n(sums_[a], tile.rows(), &values(tile.first_row(), a));
       }
@@ -116,7 +154,7 @@ class SummedKernel final : public MeshKernel {
   std::shared_ptr<const Space> space_;
   Dictionary cells_;
   Index first_;
-  TileBuffer kernel_{32};
+  TileBuffer scratch_{summed_at_once};
   mutable TileBuffer sums_;
 };
 

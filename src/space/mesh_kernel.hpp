@@ -10,9 +10,11 @@ class MeshKernel {
  public:
   virtual ~MeshKernel() = default;
 
-  /// Collective; all ranks pass the same functional. The kernel between it and this rank's cells.
-  [[nodiscard]] virtual std::vector<double> representer(std::span<const Index> positions,
-                                                        std::span<const double> weights) const = 0;
+  /// Collective; all ranks pass the same one row. The kernel between it and this rank's cells.
+  [[nodiscard]] virtual std::vector<double> representer(const SparseRows& functional) const = 0;
+  /// The same with a column for each functional, wherever the space's kernel exists.
+  [[nodiscard]] virtual std::unique_ptr<KernelColumns> representers(
+      const std::vector<SparseRows>& functionals) const = 0;
   /// Collective. The kernel within each run of `group` of this rank's functionals: group * group
   /// values a run.
   [[nodiscard]] virtual std::vector<double> forms(const SparseRows& functionals,

@@ -1,5 +1,7 @@
 #include "space/solved_space.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <sonde/parallel/limits.hpp>
 

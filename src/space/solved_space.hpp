@@ -16,7 +16,7 @@ using SolvedColumn = std::shared_ptr<const std::vector<double>>;
 /// The latest columns are kept, since a design asks for its points' again and again.
 class SolvedSpace : public Space {
  public:
-  /// `candidates` carry their diagonal as Block::kernel. Columns may take `memory` bytes a rank.
+  /// Tiles must carry their diagonal as Block::kernel. Columns may take `memory` bytes a rank.
   SolvedSpace(Dictionary candidates, Index readings, double memory);
 
   [[nodiscard]] Index readings() const final { return readings_; }

@@ -100,8 +100,8 @@ Owned<EPS, EPSDestroy> solve_for_modes(WeightedInverse& inverse, const Dictionar
 
 }  // namespace
 
-std::shared_ptr<const Subspace> gram_modes(const GramSpace& space, Dictionary& cells,
-                                           Index dimension) {
+std::shared_ptr<const Subspace> ModalGramSpace::eigenfunctions(Dictionary& cells,
+                                                               Index dimension) const {
   if (dimension > cells.size()) {
     throw InputError("subspace.dimension is {}, but the mesh has {} cells", dimension,
                      cells.size());
@@ -110,14 +110,14 @@ std::shared_ptr<const Subspace> gram_modes(const GramSpace& space, Dictionary& c
   auto modes = std::make_shared<TileArray>(comm, cells.rows(), dimension);
   std::vector<double> start(cells.rows());
   for (Index i = 0; i < cells.rows(); ++i) start[i] = Random(1).normal(cells.index(i));
-  WeightedInverse inverse(space.solver(), cells);
+  WeightedInverse inverse(solver(), cells);
   // Two more, so that a near tie at the cut is resolved.
-  const auto solver = solve_for_modes(inverse, cells, start, std::min(dimension + 2, cells.size()));
+  const auto pairs = solve_for_modes(inverse, cells, start, std::min(dimension + 2, cells.size()));
 
   std::vector<double> variances(dimension);
   std::vector<double> y(cells.rows());
   for (Index j = 0; j < dimension; ++j) {
-    check_petsc(EPSGetEigenpair(solver, static_cast<PetscInt>(j), &variances[j], nullptr,
+    check_petsc(EPSGetEigenpair(pairs, static_cast<PetscInt>(j), &variances[j], nullptr,
                                 vec_over(comm, y), nullptr));
     if (variances[j] <= 1e-14 * variances[0]) {
       throw InputError("subspace.dimension is {}, but the kernel's numerical rank is {}", dimension,
@@ -128,10 +128,10 @@ std::shared_ptr<const Subspace> gram_modes(const GramSpace& space, Dictionary& c
     for (Index i = 0; i < cells.rows(); ++i) modes->at(i, j) = factor * mode[i];
   }
 
-  Matrix excess = space.inner_products(cells, *modes);
+  Matrix excess = inner_products(cells, *modes);
   for (Index j = 0; j < dimension; ++j) excess(j, j) -= 1;
   const double defect = std::sqrt(dot(excess.values(), excess.values())) +
-                        (static_cast<double>(dimension) * space.product_rounding());
+                        (static_cast<double>(dimension) * product_rounding());
   cells.attach(Block::basis, std::move(modes));
   return tabulated_subspace(dimension, std::move(variances), defect);
 }

@@ -74,10 +74,12 @@ SensorRows sensor_rows(const Dictionary& cells, std::vector<SensorKind> kinds, d
     const Index own = std::max<Index>(std::min(sites.end, heights[k]) - sites.begin, 0);
     for (SparseRows& matrix : matrices) matrix = scatter_rows(comm, std::move(matrix), own);
     if (heights[k] == 0) {
-      matrices = {kinds[k].radius > 0 ? local_averages(cells, kinds[k].radius, memory)
-                                      : point_values(cells)};
+      matrices = {kinds[k].radius > 0
+                      ? local_averages(cells, kinds[k].radius, kinds[k].pitch, memory)
+                      : point_values(cells)};
     }
     for (Index row = 0; row < matrices.front().rows(); ++row) {
+      if (heights[k] == 0 && matrices.front().length(row) == 0) continue;
       order.push_back(
           {((heights[k] == 0 ? cells.index(row) : sites.begin + row) * count) + k, row});
     }
@@ -188,24 +190,25 @@ class FunctionalSpace final : public SolvedSpace, public IndirectReadings {
 
   [[nodiscard]] FieldModel field_model(const Problem& /*problem*/,
                                        const Points& design) const override {
-    std::vector<SolvedColumn> columns;
-    for (Index k = 0; k < design.rows() * readings(); ++k) {
-      columns.push_back(std::make_shared<std::vector<double>>(
-          representer(design.index(k / readings()), k % readings())));
+    std::vector<SparseRows> rows(design.rows() * readings());
+    for (Index k = 0; k < std::ssize(rows); ++k) {
+      rows[k] = shared_row(design.index(k / readings()), k % readings());
     }
-    return {mesh_.dictionary, mesh_.space, mesh_.subspace,
-            serve_columns(mesh_.dictionary, 1, std::move(columns), {})};
+    return {mesh_.dictionary, mesh_.space, mesh_.subspace, kernel_->representers(rows)};
   }
 
  private:
-  [[nodiscard]] std::vector<double> representer(Index index, Index reading) const {
+  /// Collective. One reading's functional, on every rank.
+  [[nodiscard]] SparseRows shared_row(Index index, Index reading) const {
     const Index row = candidates().row_of(index);
     const SparseRows own = row >= 0 ? functionals_.row((row * readings()) + reading) : SparseRows();
-    return kernel_->representer(mesh_.comm().concatenate(own.columns),
-                                mesh_.comm().concatenate(own.values));
+    SparseRows shared{.columns = mesh_.comm().concatenate(own.columns),
+                      .values = mesh_.comm().concatenate(own.values)};
+    shared.end_row();
+    return shared;
   }
   [[nodiscard]] std::vector<double> solve_column(Index index, Index reading) const override {
-    return functionals_.times(representer(index, reading));
+    return functionals_.times(kernel_->representer(shared_row(index, reading)));
   }
 
   Problem mesh_;

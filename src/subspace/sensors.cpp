@@ -11,16 +11,23 @@ Index readings_of_kind(const SensorKind& kind, const Problem& mesh) {
   return kind.functionals.empty() ? mesh.space->readings() : std::ssize(kind.functionals);
 }
 
-/// A block in which each candidate has the row of `values` that belongs to its kind.
-std::shared_ptr<const TileSource> block_by_kind(const Candidates& candidates,
-                                                const Matrix& values) {
-  return computed_block(values.cols(), [candidates, values](Index number, double* out) {
-    const Tile tile = candidates.tile(number);
-    for (Index i = 0; i < tile_rows; ++i) {
-      const Index kind = i < tile.rows() ? tile.index(i) % values.rows() : 0;
-      for (Index j = 0; j < values.cols(); ++j) column(out, j)[i] = values(kind, j);
-    }
-  });
+/// Points off the dictionary count as the first kind.
+Index kind_of_sensor(Index index, Index kinds) { return index < 0 ? 0 : index % kinds; }
+
+/// Gives each sensor the row of `values` that belongs to its kind.
+void attach_by_kind(Problem& problem, Block block, const Matrix& values) {
+  const auto attach = [block, values](Candidates& sensors) {
+    const auto fill = [sensors, values](Index number, double* out) {
+      const Tile tile = sensors.tile(number);
+      for (Index i = 0; i < tile_rows; ++i) {
+        const Index kind = i < tile.rows() ? kind_of_sensor(tile.index(i), values.rows()) : 0;
+        for (Index j = 0; j < values.cols(); ++j) column(out, j)[i] = values(kind, j);
+      }
+    };
+    sensors.attach(block, computed_block(values.cols(), fill));
+  };
+  attach(problem.dictionary);
+  problem.furnishers.emplace_back(attach);
 }
 
 /// kinds x readings, or empty if no kind has noise.
@@ -64,7 +71,7 @@ auto kind_labels(std::vector<std::string> names) {
     for (Index i = 0; i < points.rows(); ++i) {
       const Index index = points.index(i);
       labels["cell"].push_back(std::to_string(index < 0 ? -1 : index / std::ssize(names)));
-      labels["kind"].push_back(names[index < 0 ? 0 : index % std::ssize(names)]);
+      labels["kind"].push_back(names[kind_of_sensor(index, std::ssize(names))]);
     }
     return labels;
   };
@@ -92,13 +99,12 @@ Problem with_sensors(const Problem& mesh, std::vector<SensorKind> kinds, double 
   const Matrix variances = noise_variances(kinds, readings);
 
   Problem problem = with_readings(mesh, std::move(kinds), readings, memory);
-  Dictionary& candidates = problem.dictionary;
+  problem.furnishers = mesh.furnishers;
   if (std::ranges::any_of(costs.values(), [](double cost) { return cost != 1; })) {
-    candidates.attach(Block::cost, block_by_kind(candidates, costs));
+    attach_by_kind(problem, Block::cost, costs);
   }
   if (!variances.empty()) {
-    candidates.attach(Block::noise, block_by_kind(candidates, variances));
-    // Points off the dictionary count as the first kind.
+    attach_by_kind(problem, Block::noise, variances);
     problem.space = with_noise(problem.space, variances(0, 0));
   }
   if (names.size() > 1) problem.labels = kind_labels(std::move(names));

@@ -14,6 +14,8 @@ struct SensorKind {
   double cost = 1;
   /// If positive, it reads the mean over the cells within this distance, by their weights.
   double radius = 0;
+  /// If positive, such means are offered at one cell in each box of this side, not at every cell.
+  double pitch = 0;
   /// It reads the value, then the derivative along each axis.
   bool gradient = false;
   /// One matrix for each reading, with a row for each site and a column for each cell of the
