@@ -4,7 +4,7 @@ project(sonde VERSION 0.1.0 LANGUAGES C CXX
 
 option(SONDE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SONDE_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
-option(SONDE_UNITY "Compile sources in batches: faster from scratch, slower after an edit" OFF)
+option(SONDE_UNITY "Compile each folder as one file: faster from scratch, slower after an edit" OFF)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,7 +23,21 @@ function(sonde_compile_options target)
   # A parent project that names no build type still gets an optimised sonde.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+endfunction()
+
+# One batch a folder, so that a new file never makes names in other files collide.
+function(sonde_batch_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    # Highway includes such a file once for each instruction set.
+    file(STRINGS ${source} includes_itself REGEX "foreach_target\\.h")
+    if(NOT includes_itself)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME batch)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${batch})
+    endif()
+  endforeach()
 endfunction()
 
 # Shared, so that the linker keeps the parts that register themselves.
@@ -34,24 +48,17 @@ add_library(sonde::sonde ALIAS sonde_library)
 set_target_properties(sonde_library PROPERTIES OUTPUT_NAME sonde EXPORT_NAME sonde
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 sonde_compile_options(sonde_library)
+sonde_batch_sources(sonde_library)
 target_compile_options(sonde_library PRIVATE -fno-semantic-interposition)
 target_compile_definitions(sonde_library PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(sonde_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(sonde_library PUBLIC ${sonde_public_libraries}
                                     PRIVATE ${sonde_private_libraries})
-foreach(source ${library_sources})
-  # Highway includes such a file once for each instruction set.
-  file(STRINGS ${source} includes_itself REGEX "foreach_target\\.h")
-  if(includes_itself)
-    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  endif()
-endforeach()
 
 add_executable(sonde src/cli/main.cpp)
 add_executable(sonde::program ALIAS sonde)
 set_target_properties(sonde PROPERTIES EXPORT_NAME program)
 sonde_compile_options(sonde)
-set_target_properties(sonde PROPERTIES UNITY_BUILD OFF)
 target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonde PRIVATE sonde_library CLI11::CLI11)
 target_link_options(sonde PRIVATE -Wl,--allow-shlib-undefined)

@@ -27,8 +27,8 @@ if ((${#missing[@]})); then
   "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}"
 fi
 
-[[ -f build/CMakeCache.txt ]] || export CMAKE_GENERATOR=Ninja
 read -ra options <<<"${SONDE_CMAKE_OPTIONS:-}"
+[[ -f build/CMakeCache.txt ]] || options=(-G Ninja -DSONDE_UNITY=ON "${options[@]}")
 cmake -B build --log-level=WARNING "${options[@]}"
 # shellcheck disable=SC2086  # a list of words
 cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target ${SONDE_TARGETS:-all}

@@ -81,7 +81,8 @@ void Output::require_writable() const {
   });
 }
 
-void Output::write(const Results& results) const {
+void Output::write(Results& results) const {
+  if (!xdmf_.empty()) add_xdmf_points(results);
   write_results(comm_, path_, results);
   if (!xdmf_.empty()) write_xdmf(comm_, path_, results);
   remove_checkpoint();

@@ -25,7 +25,7 @@ class Output {
   /// Throws InputError if they cannot be written. Removes what killed runs have left half written.
   void require_writable() const;
   /// Writes the results, and then removes the checkpoint.
-  void write(const Results& results) const;
+  void write(Results& results) const;
 
  private:
   [[nodiscard]] bool exists(const std::filesystem::path& path) const;
