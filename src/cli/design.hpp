@@ -18,7 +18,18 @@ struct Lineage {
 struct DesignTask {
   Request request;
   Lineage lineage;
+  /// The points are given, and only to be certified.
+  bool given = false;
+  /// Only a budget was set, so running out of it is no shortfall.
+  bool spends_budget = false;
 };
+
+/// Attaches Block::allowed for `constraints.allowed` and `forbidden`, if the job has either, and
+/// returns how many candidates are left. It notes a constraint that excludes none.
+Index attach_allowed(Invocation& call, Dictionary& dictionary);
+
+/// Multiplies Block::cost by `constraints.cost`, if the job has it.
+void attach_cost(Settings& job, Dictionary& dictionary);
 
 /// Reads `design.points`, `mu`, `effort`, `robust`, `extend`, [constraints], `seed` and
 /// `run.memory`, and attaches Block::allowed and Block::cost to the problem's dictionary.
