@@ -33,7 +33,7 @@ std::string flagged_labels(const Values& values, const std::vector<std::int8_t>&
                                       list_words(labels));
 }
 
-void record_variables(Results& results, const SavedReconstruction& saved, const Fit& fit) {
+void record_variables(Results& results, const SavedReconstruction& saved, const GuidedFit& fit) {
   const Reconstruction& reconstruction = saved.reconstruction;
   const Dictionary& cells = reconstruction.cells();
   const bool alike = fit.patterns.size() == 1;
@@ -52,14 +52,16 @@ void record_variables(Results& results, const SavedReconstruction& saved, const 
   }
 }
 
-std::string summarise_snapshot_fit(const Results& design, const Fit& fit, const Values& values,
-                                   const DesignKeys& keys, Estimator estimator,
-                                   const std::vector<std::int8_t>& outside) {
+std::string summarise_snapshot_fit(const Results& design, const GuidedFit& fit,
+                                   const Values& values, const DesignKeys& keys,
+                                   Estimator estimator, const std::vector<std::int8_t>& outside) {
   std::string text =
-      fmt::format("Fitted {} field{} from {} sensors by {}.\n", values.fields(),
-                  values.fields() == 1 ? "" : "s", keys.points(), estimator_name(estimator));
+      fmt::format("Fitted {} field{} from {} sensors by {}{}.\n", values.fields(),
+                  values.fields() == 1 ? "" : "s", keys.points(), estimator_name(estimator),
+                  fit.loads.empty() ? "" : ", after a first guess from analogues");
   const auto error = find_attribute<double>(design, "/validation", "error");
-  if (error && estimator_name(estimator) == text_attribute(design, "/snapshots", "estimator")) {
+  if (error && estimator_name(estimator) == text_attribute(design, "/snapshots", "estimator") &&
+      fit.loads.empty() == (text_attribute(design, "/snapshots", "first_guess") == "mean")) {
     text += fmt::format("On held-out snapshots the relative error was {:.3g}.\n", *error);
   }
   std::vector<std::int8_t> gappy;
@@ -106,7 +108,7 @@ Outcome fit_from_snapshots(Invocation& call) {
     return read_estimator({.estimator = text_attribute(design, "/snapshots", attribute)});
   };
   const Estimator estimator = read_estimator(arguments, estimator_of("estimator"));
-  const SavedReconstruction saved =
+  SavedReconstruction saved =
       read_reconstruction(call.comm, path, design, read_memory(call.comm, call.job));
   const DesignKeys keys = keys_of_sensors(design, saved);
   const Values values = read_call_values(call, keys);
@@ -114,12 +116,14 @@ Outcome fit_from_snapshots(Invocation& call) {
     throw InputError("{}: holds no reading", arguments.values.front().string());
   }
 
-  const Fit fit = saved.reconstruction.fit(values.readings, estimator, call.comm);
-  const Estimator screen = estimator_of("screen");
+  Reconstruction linear = saved.reconstruction;
+  linear.set_analogues(nullptr);
+  // Whoever names an estimator means that linear estimator.
+  if (!arguments.estimator.empty()) saved.reconstruction = linear;
+  const GuidedFit fit = saved.reconstruction.fit(values.readings, estimator, call.comm);
   std::vector<std::int8_t> outside;
-  for (const double misfit : scaled_misfits(
-           screen == estimator ? fit
-                               : saved.reconstruction.fit(values.readings, screen, call.comm))) {
+  for (const double misfit :
+       scaled_misfits(linear.fit(values.readings, estimator_of("screen"), call.comm))) {
     outside.push_back(static_cast<std::int8_t>(misfit > saved.misfit_limit));
   }
 

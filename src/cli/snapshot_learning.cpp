@@ -17,7 +17,7 @@ bool left_to_validation(Settings& job, const std::string& key, const Value& fall
   return text != nullptr && same_word(*text, "auto");
 }
 
-void read_kernel_choices(Settings& job, const SnapshotRecord& record, GivenChoices& given) {
+void read_kernel_choices(Settings& job, GivenChoices& given) {
   if (!left_to_validation(job, "space.nugget"))
     given.nugget = job.number("space.nugget", 1e-9, 1e6);
   // Whoever fixes the nugget means the plain covariance.
@@ -28,12 +28,25 @@ void read_kernel_choices(Settings& job, const SnapshotRecord& record, GivenChoic
   if (!left_to_validation(job, "space.taper_length")) {
     given.taper_length = job.positive("space.taper_length");
   }
+  // Whoever fixes the taper means all of the covariance.
+  if (!left_to_validation(job, "space.taper_spares",
+                          given.taper_share ? Value(0) : Value("auto"))) {
+    given.taper_spared = job.integer("space.taper_spares", 0, 256);
+  }
   // A recent mean suits snapshots that follow the others, and none that lie among them.
-  const bool among = !record.holdout.empty() && record.holdout.front() < record.learning.back();
   if (!left_to_validation(job, "snapshots.half_life",
-                          given.nugget || among ? Value(0) : Value("auto"))) {
+                          given.nugget || given.interleaved ? Value(0) : Value("auto"))) {
     const double life = job.number("snapshots.half_life", 0, 1e9);
     given.half_life = life > 0 ? life : no_half_life;
+  }
+  // Whoever fixes a part of the linear estimator means that estimator.
+  const bool linear = given.nugget || given.estimator || given.dimension ||
+                      std::isfinite(given.half_life.value_or(no_half_life));
+  const std::string guess =
+      job.choice("snapshots.first_guess", {"auto", "mean", "analogues"}, linear ? "mean" : "auto");
+  if (guess != "auto") given.analogues = guess == "analogues";
+  if (guess != "mean" && std::isfinite(given.half_life.value_or(no_half_life))) {
+    job.fail("snapshots.half_life", R"(needs snapshots.first_guess = "mean")");
   }
 }
 
@@ -96,8 +109,9 @@ class GivenSpace {
   Columns vectors_;
 };
 
-const JobKeys snapshot_learning_keys{"space.nugget", "space.taper", "space.taper_length",
-                                     "snapshots.half_life", "design.estimator"};
+const JobKeys snapshot_learning_keys{
+    "space.nugget",        "space.taper",           "space.taper_length", "space.taper_spares",
+    "snapshots.half_life", "snapshots.first_guess", "design.estimator"};
 
 }  // namespace
 
@@ -110,6 +124,7 @@ Learning read_learning(Invocation& call, const SnapshotRecord& record, bool sele
                                     job.has("subspace.file") ? "file" : "pod") == "file";
   Learning learning{.works_on_samples = kind == "snapshots" && !from_file};
   GivenChoices& given = learning.given;
+  given.interleaved = !record.holdout.empty() && record.holdout.front() < record.learning.back();
   if (!left_to_validation(job, "design.estimator")) {
     given.estimator = read_estimator(
         {.estimator = job.choice("design.estimator", {"pbdw", "projection", "interpolation"})});
@@ -121,7 +136,7 @@ Learning read_learning(Invocation& call, const SnapshotRecord& record, bool sele
   const Method method =
       selects ? read_snapshot_method(job, learning.works_on_samples, all_modes) : Method();
   if (learning.works_on_samples) {
-    read_kernel_choices(job, record, given);
+    read_kernel_choices(job, given);
     learning.make = [given, method, all_modes](const Snapshots& data, const Times& times) {
       return covariance_learner(data, times, given, method, all_modes);
     };

@@ -61,10 +61,12 @@ std::string describe_recipe(const Recipe& recipe, const Geometry& geometry, bool
   if (recipe.taper.share > 0) {
     parts.push_back(fmt::format("taper {:g} over {:.4g}{}", recipe.taper.share, recipe.taper.length,
                                 geometry.geographic ? " km" : ""));
+    if (recipe.taper.spared > 0) parts.back() += fmt::format(" past mode {}", recipe.taper.spared);
   }
   if (std::isfinite(recipe.half_life)) {
     parts.push_back(fmt::format("mean with a half-life of {:.3g} snapshots", recipe.half_life));
   }
+  if (recipe.guessed_modes > 0) parts.emplace_back("first guess from analogues");
   std::string text = fmt::format("Fit: {}.\n", fmt::join(parts, ", "));
   if (recipe.estimator == Estimator::interpolation) {
     text += "  mu bounds the error of `fit --estimator pbdw`, and not that of interpolation.\n";
@@ -103,8 +105,8 @@ void record_snapshot_model(Results& results, const Snapshots& data, const Model&
   SavedReconstruction saved{reconstruction, data.variables, model.error_scales,
                             tuning.misfit_limit};
   const Dictionary& cells = reconstruction.cells();
-  const Fit fit = reconstruction.fit(Matrix(reconstruction.sensors().rows() * data.observed, 1),
-                                     recipe.estimator);
+  const GuidedFit fit = reconstruction.fit(
+      Matrix(reconstruction.sensors().rows() * data.observed, 1), recipe.estimator);
   for (Index v = 0; v < data.variable_count(); ++v) {
     ErrorScale& scale = saved.error_scales[v];
     const TileFunction expected = expected_errors(reconstruction, fit, v, scale);
@@ -126,7 +128,8 @@ void record_snapshot_model(Results& results, const Snapshots& data, const Model&
   if (recipe.nugget > 0) {
     group.insert({{"nugget", recipe.nugget},
                   {"taper", recipe.taper.share},
-                  {"taper_length", recipe.taper.length}});
+                  {"taper_length", recipe.taper.length},
+                  {"taper_spares", recipe.taper.spared}});
   }
   results.groups["/validation"]["training_error"] = tuning.error;
 }
@@ -151,7 +154,7 @@ void record_validation(Results& results, const Validation& validation, const Sna
 
   const Reconstruction& reconstruction = *validation.reconstruction;
   const Index last = validation.test.back();
-  const Fit fit = reconstruction.fit(
+  const GuidedFit fit = reconstruction.fit(
       simulated_readings(data, cell_indices(reconstruction.sensors()), {last}, random),
       validation.estimator);
   for (Index v = 0; v < data.variable_count(); ++v) {

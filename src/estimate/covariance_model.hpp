@@ -10,9 +10,6 @@ struct Lesson {
   std::vector<double> mean_variances;
 };
 
-/// The cells with the anomalies of all variables as Block::kernel.
-[[nodiscard]] Dictionary cells_with_anomalies(const Snapshots& data, const Times& times);
-
 /// Collective. The leading modes as combinations of the anomalies, V-orthonormal on `data`. Under a
 /// taper or weights their norms are bounded from above, so mu errs on the safe side.
 [[nodiscard]] Matrix orthonormal_modes(const Snapshots& data, const Lesson& lesson,

@@ -10,14 +10,6 @@
 namespace sonde {
 namespace {
 
-/// More test snapshots than this add time, and little certainty.
-Times thinned_test(const Times& test) {
-  const Index count = std::min<Index>(std::ssize(test), 256);
-  Times kept(count);
-  for (Index i = 0; i < count; ++i) kept[i] = test[i * std::ssize(test) / count];
-  return kept;
-}
-
 /// A spacing that parts the new points that share a place with another point; 0 if none does.
 double parting_spacing(const Dictionary& cells, const Points& points, Index fixed) {
   const Matrix positions = cells.embedding()(points);
@@ -37,16 +29,23 @@ double parting_spacing(const Dictionary& cells, const Points& points, Index fixe
 
 }  // namespace
 
-std::vector<Split> blocked_splits(const Times& times) {
+Times thinned(const Times& times) {
+  const Index count = std::min<Index>(std::ssize(times), 256);
+  Times kept(count);
+  for (Index i = 0; i < count; ++i) kept[i] = times[i * std::ssize(times) / count];
+  return kept;
+}
+
+std::vector<Split> blocked_splits(const Times& times, bool interleaved) {
   const Index count = std::ssize(times);
-  const Index blocks = std::min<Index>(count, 40);
+  const Index blocks = interleaved ? count : std::min<Index>(count, 10);
   std::vector<Split> splits(std::min<Index>(count, 5));
   for (Index fold = 0; fold < std::ssize(splits); ++fold) {
     Split& split = splits[fold];
     for (Index i = 0; i < count; ++i) {
       (i * blocks / count % 5 == fold ? split.test : split.training).push_back(times[i]);
     }
-    split.test = thinned_test(split.test);
+    split.test = thinned(split.test);
   }
   return splits;
 }
@@ -55,7 +54,7 @@ std::vector<Split> forward_splits(const Times& times) {
   const auto tenths = [&](Index count) { return times.begin() + (count * std::ssize(times) / 10); };
   std::vector<Split> splits;
   for (const Index cut : {6, 7, 8}) {
-    splits.push_back({{times.begin(), tenths(cut)}, thinned_test({tenths(cut), tenths(cut + 2)})});
+    splits.push_back({{times.begin(), tenths(cut)}, thinned({tenths(cut), tenths(cut + 2)})});
   }
   return splits;
 }

@@ -9,8 +9,12 @@ struct Split {
   Times test;
 };
 
-/// The record is cut into 40 blocks of time, and each of five splits tests on every fifth block.
-[[nodiscard]] std::vector<Split> blocked_splits(const Times& times);
+/// At most 256 of them, evenly spread. More add time, and little certainty.
+[[nodiscard]] Times thinned(const Times& times);
+
+/// The record is cut into 10 blocks of time, or into single snapshots if `interleaved`, and each of
+/// five splits tests on every fifth block.
+[[nodiscard]] std::vector<Split> blocked_splits(const Times& times, bool interleaved);
 /// Three splits that test on the fifth of the record that follows their training snapshots.
 [[nodiscard]] std::vector<Split> forward_splits(const Times& times);
 

@@ -5,19 +5,26 @@
 #include <sonde/parallel/petsc.hpp>
 #include <sonde/space/radial.hpp>
 
-#include "estimate/covariance_model.hpp"
-
 namespace sonde {
 
-KernelTrial::KernelTrial(const Snapshots& sample, Split split,
-                         std::span<const double> mean_variances, std::vector<Index> sensors,
-                         Random noise)
+KernelTrial::KernelTrial(const Snapshots& sample, Split split, const Lesson& lesson,
+                         std::vector<Index> sensors, Index most_spared, Random noise)
     : sample_(&sample),
       split_(std::move(split)),
       raw_readings_(simulated_readings(sample, sensors, split_.test, noise)) {
   const Index count = sample.variable_count();
   const Index m = sample.observed;
-  Dictionary cells = cells_with_anomalies(sample, split_.training);
+  const Matrix mix = lesson.pod.leading(std::min(most_spared, lesson.pod.rank()));
+  std::vector<Columns> features;
+  std::vector<Columns> modes;
+  for (Index v = 0; v < count; ++v) {
+    features.push_back(anomalies(sample, v, split_.training));
+    modes.push_back(mixed_columns(features.back(), mix));
+  }
+  Dictionary cells = sample.cells;
+  cells.attach(Block::kernel, side_by_side(features));
+  cells.attach(Block::basis, side_by_side(modes));
+  modes_ = basis_matrix(*tabulated_subspace(mix.cols()), cells, count);
   cells.attach(Block::extra, sample.root_weights);
   sensors_ = cells.find(sensors);
   const auto space = covariance_space(cells, m, std::vector<double>(count));
@@ -27,8 +34,8 @@ KernelTrial::KernelTrial(const Snapshots& sample, Split split,
                        sample.variables[row % count].scale);
   }
   for (Index j = 0; j < covariances_.cols(); ++j) {
-    units_.push_back(1 / std::sqrt(mean_variances[j % m]));
-    noises_.push_back(sample.variables[j % m].noise / mean_variances[j % m]);
+    units_.push_back(1 / std::sqrt(lesson.mean_variances[j % m]));
+    noises_.push_back(sample.variables[j % m].noise / lesson.mean_variances[j % m]);
     scale(covariances_.col(j), units_[j]);
     weights_[row_of_reading(j)] = 0;
   }
@@ -62,23 +69,35 @@ void KernelTrial::centre(double half_life) {
   }
 }
 
-std::vector<double> KernelTrial::errors(const Taper& taper, std::span<const double> nuggets) const {
-  const LogEvent event("KernelTrial");
-  const Index count = sample_->variable_count();
-  const Index n = covariances_.cols();
+Matrix KernelTrial::tapered_columns(const Taper& taper) const {
   Matrix columns = covariances_;
-  if (taper.share > 0) {
-    const auto radial = radial_space(Radial::matern32, taper.length, sample_->cells.embedding());
-    const Matrix near =
-        kernel_matrix(*radial->columns(sensors_), 1, sample_->cells, {0, sensors_.rows()});
-    for (Index j = 0; j < n; ++j) {
-      const std::span correlations = near.col(j / sample_->observed);
-      for (Index i = 0; i < near.rows(); ++i) {
-        const double factor = 1 - (taper.share * (1 - correlations[i]));
-        for (Index v = 0; v < count; ++v) columns((i * count) + v, j) *= factor;
-      }
+  if (taper.share == 0) return columns;
+  const Index count = sample_->variable_count();
+  const Matrix spared = modes_.block(0, 0, modes_.rows(), std::min(taper.spared, modes_.cols()));
+  Matrix loads(spared.cols(), columns.cols());
+  for (Index j = 0; j < loads.cols(); ++j) {
+    const Index row = row_of_reading(j);
+    for (Index k = 0; k < loads.rows(); ++k) loads(k, j) = units_[j] * spared(row, k);
+  }
+  if (!loads.empty()) add_product(columns, -1, spared, loads);
+  const auto radial = radial_space(Radial::matern32, taper.length, sample_->cells.embedding());
+  const Matrix near =
+      kernel_matrix(*radial->columns(sensors_), 1, sample_->cells, {0, sensors_.rows()});
+  for (Index j = 0; j < columns.cols(); ++j) {
+    const std::span correlations = near.col(j / sample_->observed);
+    for (Index i = 0; i < near.rows(); ++i) {
+      const double factor = 1 - (taper.share * (1 - correlations[i]));
+      for (Index v = 0; v < count; ++v) columns((i * count) + v, j) *= factor;
     }
   }
+  if (!loads.empty()) add_product(columns, 1, spared, loads);
+  return columns;
+}
+
+std::vector<double> KernelTrial::errors(const Taper& taper, std::span<const double> nuggets) const {
+  const LogEvent event("KernelTrial");
+  const Index n = covariances_.cols();
+  Matrix columns = tapered_columns(taper);
   Matrix kernel(n, n);
   for (Index i = 0; i < n; ++i) {
     const Index row = row_of_reading(i);

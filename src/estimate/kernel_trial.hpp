@@ -1,4 +1,5 @@
 #pragma once
+#include "estimate/covariance_model.hpp"
 #include "estimate/folds.hpp"
 
 namespace sonde {
@@ -7,8 +8,10 @@ namespace sonde {
 /// any taper and many nuggets at once. All is dense, and on one rank.
 class KernelTrial {
  public:
-  KernelTrial(const Snapshots& sample, Split split, std::span<const double> mean_variances,
-              std::vector<Index> sensors, Random noise);
+  /// `lesson` is that of the split's training snapshots. No taper may spare more than
+  /// `most_spared`.
+  KernelTrial(const Snapshots& sample, Split split, const Lesson& lesson,
+              std::vector<Index> sensors, Index most_spared, Random noise);
 
   /// Centres the test snapshots on the training mean with that half-life.
   void centre(double half_life);
@@ -18,6 +21,7 @@ class KernelTrial {
 
  private:
   [[nodiscard]] Index row_of_reading(Index reading) const;
+  [[nodiscard]] Matrix tapered_columns(const Taper& taper) const;
 
   const Snapshots* sample_;
   Split split_;
@@ -29,6 +33,7 @@ class KernelTrial {
   /// Rows are cell by cell, and then variable by variable. A reading's own row has no weight.
   std::vector<double> weights_;
   Matrix covariances_;
+  Matrix modes_;
   Matrix truth_;
   Matrix readings_;
 };

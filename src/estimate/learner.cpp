@@ -33,7 +33,7 @@ class SubspaceLearner final : public Learner {
 
   /// One split and a few dimensions only, since each trial design may cost a solve a sensor.
   Tuning tune(const Request& request) override {
-    const std::vector<Split> splits = blocked_splits(times());
+    const std::vector<Split> splits = blocked_splits(times(), given_.interleaved);
     const Split& split = splits[splits.size() / 2];
     Tuning tuning{.recipe = {.half_life = given_.half_life.value_or(no_half_life)}};
     std::vector<Verdict> verdicts;
@@ -141,22 +141,29 @@ Reconstruction reconstruct(const Model& model, const Snapshots& data,
         });
     parts.push_back({model.means[v], column_range(diagonal, {v * (count + 1), v * (count + 1) + 1}),
                      columns,
-                     column_range(problem.dictionary.source(Block::basis), {v * d, (v + 1) * d})});
+                     column_range(problem.dictionary.source(Block::basis), {v * d, (v + 1) * d}),
+                     model.modes.empty() ? nullptr : model.modes[v]});
   }
   if (stored) {
     std::vector<Columns*> blocks;
     for (auto& part : parts) {
       blocks.insert(blocks.end(), {&part.mean, &part.variance, &part.columns, &part.basis});
+      if (part.modes) blocks.push_back(&part.modes);
     }
     store_together(data.cells, blocks);
   }
   std::vector<double> noise(data.observed);
   for (Index v = 0; v < data.observed; ++v) noise[v] = data.variables[v].noise;
-  return {data.cells,
-          std::move(parts),
-          sensors,
-          std::move(noise),
-          {model.fields->rounding(), problem.subspace->rounding(), problem.subspace->defect()}};
+  Reconstruction reconstruction(
+      data.cells, std::move(parts), sensors, std::move(noise),
+      {model.fields->rounding(), problem.subspace->rounding(), problem.subspace->defect()});
+  if (!model.modes.empty()) {
+    const auto analogues = std::make_shared<Analogues>(model.analogues);
+    analogues->readings =
+        reconstruction.centred(simulated_readings(data, sensors, model.analogue_times, Random(0)));
+    reconstruction.set_analogues(analogues);
+  }
+  return reconstruction;
 }
 
 std::vector<Index> cell_indices(const Points& points) {

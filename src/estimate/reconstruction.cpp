@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <sonde/estimate/reconstruction.hpp>
+#include <sonde/linalg/dense.hpp>
 #include <sonde/space/noise.hpp>
 
 // Block::kernel holds, variable after variable, k(y, y) and then the sensors' columns.
@@ -67,19 +68,21 @@ Reconstruction::Reconstruction(const Dictionary& cells, std::vector<Part> parts,
     : parts_(std::move(parts)), rounding_(rounding), model_{.places = cells} {
   std::vector<Columns> kernels;
   std::vector<Columns> bases;
-  std::vector<Columns> means;
+  std::vector<Columns> guesses;
   for (const Part& part : parts_) {
     kernels.insert(kernels.end(), {part.variance, part.columns});
     bases.push_back(part.basis);
-    means.push_back(part.mean);
+    guesses.push_back(part.modes ? side_by_side({part.mean, part.modes}) : part.mean);
   }
   model_.places.attach(Block::kernel, side_by_side(kernels));
   model_.places.attach(Block::basis, side_by_side(bases));
-  model_.places.attach(Block::extra, side_by_side(means));
   sensors_ = model_.places.find(sensors);
-  sensor_means_ = sensors_.matrix(Block::extra);
 
   const Index m = std::ssize(noise);
+  Dictionary guessing = cells;
+  guessing.attach(Block::basis, side_by_side(guesses));
+  at_sensors_ =
+      basis_matrix(*tabulated_subspace(guesses.front()->width()), guessing.find(sensors), m);
   const Index centres = sensors_.rows() * m;
   Matrix variances(sensors_.rows(), m);
   for (Index a = 0; a < m; ++a) std::ranges::fill(variances.col(a), noise[a]);
@@ -95,25 +98,35 @@ Factorisation Reconstruction::factors() const {
 }
 
 Matrix Reconstruction::centred(Matrix readings) const {
-  const Index m = space_->readings();
   for (Index field = 0; field < readings.cols(); ++field) {
-    for (Index row = 0; row < readings.rows(); ++row) {
-      readings(row, field) -= sensor_means_(row / m, row % m);
-    }
+    add_scaled(readings.col(field), -1, at_sensors_.col(0));
   }
   return readings;
 }
 
-Fit Reconstruction::fit(const Matrix& readings, Estimator estimator, Comm comm) const {
-  return fit_fields(*space_, *model_.subspace, sensors_, centred(readings), estimator, comm);
+Matrix Reconstruction::remove_guess(Matrix& centred) const {
+  if (!analogues_) return {};
+  Matrix loads = analogues_->guess(centred);
+  add_product(centred, -1, at_sensors_.block(0, 1, centred.rows(), loads.rows()), loads);
+  return loads;
 }
 
-TileFunction Reconstruction::fields(const Fit& fit, Index variable) const {
-  return [departure = fitted_fields(model_, fit, variable), means = parts_[variable].mean](
-             const Tile& tile, Range items, double* out) {
+GuidedFit Reconstruction::fit(const Matrix& readings, Estimator estimator, Comm comm) const {
+  Matrix rest = centred(readings);
+  Matrix loads = remove_guess(rest);
+  return {fit_fields(*space_, *model_.subspace, sensors_, rest, estimator, comm), std::move(loads)};
+}
+
+TileFunction Reconstruction::fields(const GuidedFit& fit, Index variable) const {
+  return [departure = fitted_fields(model_, fit, variable), part = parts_[variable],
+          loads = fit.loads](const Tile& tile, Range items, double* out) {
     departure(tile, items, out);
+    if (!loads.empty()) {
+      multiply({part.modes->tile(tile.number()), loads.rows()},
+               {loads.col(items.begin).data(), loads.rows(), items.size()}, out, Into::add);
+    }
     std::array<double, tile_rows> mean{};
-    std::copy_n(means->tile(tile.number()), tile_rows, mean.begin());
+    std::copy_n(part.mean->tile(tile.number()), tile_rows, mean.begin());
     for (Index j = 0; j < items.size(); ++j) {
       for (Index i = 0; i < tile_rows; ++i) column(out, j)[i] += mean[i];
     }

@@ -41,38 +41,45 @@ Matrix simulated_readings(const Snapshots& data, std::span<const Index> sensors,
 
 Score::Score(const Snapshots& data, const Reconstruction& reconstruction, const Times& test,
              const Matrix& readings)
-    : factors_(reconstruction.factors()), readings_(reconstruction.centred(readings)) {
+    : reconstruction_(reconstruction),
+      factors_(reconstruction.factors()),
+      readings_(reconstruction.centred(readings)) {
   const LogEvent event("Score");
   // In the Newton basis coefficients are of the size of the fields, so errors do not cancel.
   const Matrix to_newton = invert_lower(factors_.cholesky).transposed();
   for (Index v = 0; v < data.variable_count(); ++v) {
     const Reconstruction::Part& part = reconstruction.parts()[v];
-    const Columns functions =
-        data.weighted(side_by_side({mixed_columns(part.columns, to_newton), part.basis}), v);
-    const Columns truth = weighted_departures(data, v, test, part.mean);
-    const Matrix both = cross_products(data.cells, *functions, *side_by_side({functions, truth}));
-    const Index count = functions->width();
+    const Columns truth = departures(data, v, test, part.mean);
+    std::vector<Columns> parts{mixed_columns(part.columns, to_newton), part.basis};
+    if (part.modes) parts.push_back(part.modes);
+    parts.push_back(truth);
+    const Columns all = data.weighted(side_by_side(parts), v);
+    const Index count = all->width() - truth->width();
+    const Matrix both = cross_products(data.cells, *column_range(all, {0, count}), *all);
     products_.push_back({both.block(0, 0, count, count),
                          both.block(0, count, count, truth->width()),
-                         sum_of_squares_on(data.cells, truth)});
+                         sum_of_squares_on(data.cells, data.weighted(truth, v))});
   }
 }
 
-Fit Score::fit(Index points, Index dimension, Estimator estimator) const {
+GuidedFit Score::fit(Index points, Index dimension, Estimator estimator) const {
   const Index rows = points * factors_.readings;
   Factorisation leading = factors_;
   leading.cholesky.resize(rows, rows);
   leading.whitened.resize(rows, dimension);
   leading.informative.resize(rows);
-  return fit_fields(std::move(leading), readings_.block(0, 0, rows, readings_.cols()), estimator);
+  Matrix rest = readings_.block(0, 0, rows, readings_.cols());
+  Matrix loads = reconstruction_.remove_guess(rest);
+  return {fit_fields(std::move(leading), rest, estimator), std::move(loads)};
 }
 
-std::vector<double> Score::errors(const Fit& fit) const {
+std::vector<double> Score::errors(const GuidedFit& fit) const {
   const Matrix newton = product(fit.factors.cholesky, fit.weights, Op::transposed);
   Matrix stacked(products_.front().normal.rows(), fit.fields());
   for (Index j = 0; j < fit.fields(); ++j) {
     std::ranges::copy(newton.col(j), &stacked(0, j));
     std::ranges::copy(fit.coefficients.col(j), &stacked(readings_.rows(), j));
+    if (!fit.loads.empty()) std::ranges::copy_backward(fit.loads.col(j), stacked.col(j).end());
   }
   std::vector<double> errors;
   errors.reserve(products_.size());

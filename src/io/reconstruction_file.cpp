@@ -24,7 +24,8 @@ class ReconstructionReader {
   ReconstructionReader(Comm comm, std::filesystem::path path, const Results& design)
       : comm_(comm), path_(std::move(path)), design_(&design) {
     small_ = read_results(comm, path_, [](const std::string& name) {
-      return name.starts_with("/snapshots/labels/") || name.starts_with("/snapshots/variable/");
+      return name.starts_with("/snapshots/labels/") || name.starts_with("/snapshots/variable/") ||
+             name.starts_with("/snapshots/analogues/");
     });
     comm.agree([&] { file_ = open_arrays(path_, std::nan("")); });
   }
@@ -41,7 +42,9 @@ class ReconstructionReader {
     const auto& sensors = values<Index>(*design_, "/design/index");
     const auto& noise = values<double>(small_, "/snapshots/variable/noise");
     const Index observed = number<Index>("observed");
-    const Index width = (std::ssize(sensors) * observed) + number<Index>("dimension") + 2;
+    const auto analogues = read_analogues(std::ssize(sensors), observed);
+    const Index width = (std::ssize(sensors) * observed) + number<Index>("dimension") + 2 +
+                        (analogues ? analogues->loads.rows() : 0);
     require_memory("the design's fields",
                    8.0 * static_cast<double>(cells.most_rows() * width * std::ssize(variables)),
                    memory);
@@ -50,8 +53,8 @@ class ReconstructionReader {
     std::vector<ErrorScale> scales;
     for (Index v = 0; v < std::ssize(variables); ++v) {
       parts.push_back({block(path_of("mean", v), 0, cells), block(path_of("variance", v), 0, cells),
-                       block(path_of("kernel", v), 1, cells),
-                       block(path_of("basis", v), 1, cells)});
+                       block(path_of("kernel", v), 1, cells), block(path_of("basis", v), 1, cells),
+                       analogues ? block(path_of("patterns", v), 1, cells) : nullptr});
       const auto of_variable = [&](const std::string& name) {
         return values<double>(small_, "/snapshots/variable/" + name).at(v);
       };
@@ -62,15 +65,12 @@ class ReconstructionReader {
         if (const auto text = mean->text_attribute(name)) variables[v].attributes[name] = *text;
       }
     }
-    return {{cells,
-             parts,
-             sensors,
-             {noise.begin(), noise.begin() + observed},
-             {number<double>("kernel_rounding"), number<double>("basis_rounding"),
-              number<double>("basis_defect")}},
-            variables,
-            scales,
-            number<double>("misfit_limit")};
+    Reconstruction reconstruction(
+        cells, parts, sensors, {noise.begin(), noise.begin() + observed},
+        {number<double>("kernel_rounding"), number<double>("basis_rounding"),
+         number<double>("basis_defect")});
+    reconstruction.set_analogues(analogues);
+    return {reconstruction, variables, scales, number<double>("misfit_limit")};
   }
 
  private:
@@ -92,6 +92,24 @@ class ReconstructionReader {
     const auto value = find_attribute<T>(*design_, snapshots_group, name);
     if (!value) lacks("the attribute " + name);
     return *value;
+  }
+
+  [[nodiscard]] std::shared_ptr<const Analogues> read_analogues(Index sensors,
+                                                                Index observed) const {
+    if (text_attribute(*design_, snapshots_group, "first_guess") == "mean") return nullptr;
+    const auto& readings = values<double>(small_, "/snapshots/analogues/readings");
+    const Index count = std::ssize(readings) / (sensors * observed);
+    if (count == 0) lacks("the analogues' readings");
+    const auto by_snapshot = [count](const std::vector<double>& stored) {
+      Matrix matrix(std::ssize(stored) / count, count);
+      std::copy_n(stored.begin(), matrix.values().size(), matrix.data());
+      return matrix;
+    };
+    return std::make_shared<Analogues>(
+        Analogues{by_snapshot(readings),
+                  by_snapshot(values<double>(small_, "/snapshots/analogues/loads")),
+                  values<double>(small_, "/snapshots/analogues/spread"),
+                  {number<double>("likeness_length"), number<double>("likeness_ridge")}});
   }
 
   [[nodiscard]] Columns block(const std::string& name, Index axes, const Candidates& local) const {
@@ -164,6 +182,18 @@ void record_geometry_labels(Results& results, const Dictionary& cells) {
   results.groups[snapshots_group]["geographic"] = geometry.geographic;
 }
 
+void record_analogues(Results& results, const Analogues* analogues) {
+  Attributes& group = results.groups[snapshots_group];
+  group["first_guess"] = std::string(analogues != nullptr ? "analogues" : "mean");
+  if (analogues == nullptr) return;
+  group["likeness_length"] = analogues->likeness.length;
+  group["likeness_ridge"] = analogues->likeness.ridge;
+  results.put("/snapshots/analogues/readings", "sample", "reading",
+              analogues->readings.transposed());
+  results.put("/snapshots/analogues/loads", "sample", "pattern", analogues->loads.transposed());
+  results.put("/snapshots/analogues/spread", "observed", analogues->spreads);
+}
+
 }  // namespace
 
 std::string variable_path(const std::string& group, const std::string& name,
@@ -193,17 +223,18 @@ FieldSet block_fields(const Dictionary& cells, const std::string& axis, Columns 
 
 void require_distinct_names(const Snapshots& data) {
   const Geometry& geometry = data.cells.geometry();
-  std::set<std::string> taken{
-      "axis",   "basis",          "coefficients", "column", "error_map", "field",    "kernel",
-      "label",  "labels",         "mean",         "misfit", "mode",      "mu",       "outside",
-      "points", "reconstruction", "sample",       "std",    "truth",     "variable", "variance"};
+  std::set<std::string> taken{"analogues",    "pattern", "patterns",  "axis",           "basis",
+                              "coefficients", "column",  "error_map", "field",          "kernel",
+                              "label",        "labels",  "mean",      "misfit",         "mode",
+                              "mu",           "outside", "points",    "reconstruction", "sample",
+                              "std",          "truth",   "variable",  "variance"};
   std::set<std::string> of_grid(geometry.dimension_names.begin(), geometry.dimension_names.end());
   for (const GridCoordinate& coordinate : geometry.grid_coordinates)
     of_grid.insert(coordinate.name);
   std::vector<std::string> names(of_grid.begin(), of_grid.end());
   for (Index v = 0; v < data.variable_count() && data.variable_count() > 1; ++v) {
     for (const char* suffix :
-         {"", "_mean", "_std", "_variance", "_kernel", "_basis", "_error_map"}) {
+         {"", "_mean", "_std", "_variance", "_kernel", "_basis", "_patterns", "_error_map"}) {
       names.push_back(data.variables[v].name + suffix);
     }
   }
@@ -229,6 +260,7 @@ void record_reconstruction(Results& results, const SavedReconstruction& saved) {
     field("variance") = block_fields(cells, "", part.variance);
     field("kernel") = block_fields(cells, "column", part.columns);
     field("basis") = block_fields(cells, "mode", part.basis);
+    if (part.modes) field("patterns") = block_fields(cells, "pattern", part.modes);
     names.push_back(variable.name);
     numbers["scale"].push_back(variable.scale);
     numbers["noise"].push_back(variable.noise);
@@ -247,6 +279,7 @@ void record_reconstruction(Results& results, const SavedReconstruction& saved) {
                                           {"basis_rounding", reconstruction.rounding().basis},
                                           {"basis_defect", reconstruction.rounding().defect}});
   record_geometry_labels(results, cells);
+  record_analogues(results, reconstruction.analogues());
 }
 
 SavedReconstruction read_reconstruction(Comm comm, const std::filesystem::path& path,

@@ -47,6 +47,7 @@ struct CovarianceKernel {
   Index readings;
   std::vector<double> nuggets;
   double taper_share;
+  Index spared;
   std::shared_ptr<const Space> taper;
 };
 
@@ -74,8 +75,11 @@ class CovarianceColumns final : public KernelColumns {
     if (columns.size() == 0) return;
     const Index m = kernel_->readings;
     const Index width = kernel_->features;
-    multiply({column(tile[Block::kernel], reading * width), width},
-             {features_.col(columns.begin).data(), width, columns.size()}, out);
+    const Index spared = kernel_->spared;
+    const double* features = column(tile[Block::kernel], reading * width);
+    const double* loads = features_.col(columns.begin).data();
+    multiply({column(features, spared), width - spared}, {loads + spared, width, columns.size()},
+             out);
     const Range centres{columns.begin / m, (columns.end + m - 1) / m};
     if (taper_) {
       taper_->fill(tile, 0, centres, correlations_.data());
@@ -84,6 +88,7 @@ class CovarianceColumns final : public KernelColumns {
                     column(out, j - columns.begin));
       }
     }
+    if (spared > 0) multiply({features, spared}, {loads, width, columns.size()}, out, Into::add);
     if (reading >= m) return;
     rows_.match(tile, centres, [&](Index row, Index centre) {
       const Index j = (centre * m) + reading;
@@ -208,7 +213,7 @@ std::shared_ptr<const Space> covariance_space(const Dictionary& cells, Index rea
                                               std::vector<double> nuggets, Taper taper) {
   const Index features = cells.width(Block::kernel) / std::ssize(nuggets);
   return std::make_shared<CovarianceSpace>(CovarianceKernel{
-      features, readings, std::move(nuggets), taper.share,
+      features, readings, std::move(nuggets), taper.share, taper.spared,
       taper.share > 0 ? radial_space(Radial::matern32, taper.length, cells.embedding()) : nullptr});
 }
 

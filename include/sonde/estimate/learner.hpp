@@ -17,6 +17,9 @@ struct Recipe {
   double half_life = no_half_life;
   Index dimension = 1;
   Estimator estimator = Estimator::pbdw;
+  /// How many modes the analogues guess; with none, the first guess is the mean.
+  Index guessed_modes = 0;
+  Likeness likeness;
 };
 
 /// The choices that the user has made.
@@ -24,9 +27,13 @@ struct GivenChoices {
   std::optional<double> nugget;
   std::optional<double> taper_share;
   std::optional<double> taper_length;
+  std::optional<Index> taper_spared;
   std::optional<double> half_life;
   std::optional<Index> dimension;
   std::optional<Estimator> estimator;
+  std::optional<bool> analogues;
+  /// Whether the fields to come lie among the snapshots in time, and not after them.
+  bool interleaved = false;
 };
 
 struct Tuning {
@@ -47,6 +54,11 @@ struct Model {
   std::shared_ptr<const Space> fields;
   std::vector<Columns> means;
   std::vector<ErrorScale> error_scales;
+  /// For each variable, the modes that analogues guess; empty if the first guess is the mean.
+  std::vector<Columns> modes;
+  /// All but their readings, which are those of `analogue_times`.
+  Analogues analogues;
+  Times analogue_times;
 };
 
 /// Learns from the snapshots `times` of `data` alone.

@@ -1,8 +1,14 @@
 #pragma once
+#include <sonde/estimate/analogues.hpp>
 #include <sonde/estimate/evaluate.hpp>
 #include <sonde/space/snapshots.hpp>
 
 namespace sonde {
+
+/// A fit of what a first guess leaves of the readings. The guess is the mean plus some modes.
+struct GuidedFit : Fit {
+  Matrix loads;  ///< modes x fields; empty if the guess is the mean.
+};
 
 /// All that it takes to fit fields from one design's readings, as values on the cells: it needs
 /// neither the snapshots nor the space that it came from.
@@ -14,6 +20,7 @@ class Reconstruction {
     Columns variance;  ///< k(y, y)
     Columns columns;   ///< k(y, x) for each reading of each sensor.
     Columns basis;
+    Columns modes;  ///< Those of the analogues, if there are any.
   };
   /// The bounds of the space and the subspace that it came from.
   struct Rounding {
@@ -33,13 +40,21 @@ class Reconstruction {
   [[nodiscard]] Index readings() const { return space_->readings(); }
   [[nodiscard]] Index dimension() const { return model_.subspace->dimension(); }
 
+  /// Null if the first guess is the mean.
+  [[nodiscard]] const Analogues* analogues() const { return analogues_.get(); }
+  void set_analogues(std::shared_ptr<const Analogues> analogues) {
+    analogues_ = std::move(analogues);
+  }
+
   [[nodiscard]] Factorisation factors() const;
   /// Readings, (n m) x fields, less the mean at the sensors.
   [[nodiscard]] Matrix centred(Matrix readings) const;
-  /// Fits the readings' departures from the mean; see fit_fields.
-  [[nodiscard]] Fit fit(const Matrix& readings, Estimator estimator, Comm comm = {}) const;
-  /// The fit's fields of one variable, with the mean added.
-  [[nodiscard]] TileFunction fields(const Fit& fit, Index variable) const;
+  /// Takes the first guess off the leading rows of centred readings, and returns its loads.
+  [[nodiscard]] Matrix remove_guess(Matrix& centred) const;
+  /// Fits the readings' departures from the first guess; see fit_fields.
+  [[nodiscard]] GuidedFit fit(const Matrix& readings, Estimator estimator, Comm comm = {}) const;
+  /// The fit's fields of one variable, with the first guess added.
+  [[nodiscard]] TileFunction fields(const GuidedFit& fit, Index variable) const;
   /// P(y) for each of the fit's fields.
   [[nodiscard]] TileFunction error_maps(const Fit& fit, Index variable) const;
 
@@ -48,7 +63,9 @@ class Reconstruction {
   Rounding rounding_;
   Points sensors_;
   std::shared_ptr<const Space> space_;
-  Matrix sensor_means_;
+  /// A row for each reading: the mean, and then the modes.
+  Matrix at_sensors_;
+  std::shared_ptr<const Analogues> analogues_;
   FieldModel model_;
 };
 

@@ -18,16 +18,22 @@ class Score {
   Score(const Snapshots& data, const Reconstruction& reconstruction, const Times& test,
         const Matrix& readings);
 
-  [[nodiscard]] Fit fit(Index points, Index dimension, Estimator estimator) const;
-  [[nodiscard]] std::vector<double> errors(const Fit& fit) const;
+  /// Later fits guess with these, which have the modes of the reconstruction's own, or with none.
+  void set_analogues(std::shared_ptr<const Analogues> analogues) {
+    reconstruction_.set_analogues(std::move(analogues));
+  }
+  [[nodiscard]] GuidedFit fit(Index points, Index dimension, Estimator estimator) const;
+  [[nodiscard]] std::vector<double> errors(const GuidedFit& fit) const;
 
  private:
-  /// Of one variable: F'F, F'Y and |Y|^2, with F the Newton basis beside the subspace's basis.
+  /// Of one variable: F'F, F'Y and |Y|^2, with F the Newton basis, the subspace's basis and
+  /// the analogues' modes.
   struct Products {
     Matrix normal;
     Matrix data;
     double total;
   };
+  Reconstruction reconstruction_;
   Factorisation factors_;
   Matrix readings_;
   std::vector<Products> products_;

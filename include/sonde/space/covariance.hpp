@@ -7,6 +7,8 @@ namespace sonde {
 struct Taper {
   double share = 0;  ///< Below 1.
   double length = 1;
+  /// So many leading features of each variable keep their whole reach.
+  Index spared = 0;
 };
 
 /// The kernel f(x) . f(y), tapered, plus a nugget between a reading and itself. Block::kernel holds
