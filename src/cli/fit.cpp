@@ -6,6 +6,7 @@
 
 #include "cli/design.hpp"
 #include "cli/fit_summary.hpp"
+#include "io/design_table.hpp"
 #include "io/problem.hpp"
 
 namespace sonde {
@@ -21,7 +22,7 @@ struct Setting {
 /// the level 1, which the points then replace by their own.
 Setting rebuild_setting(Invocation& call, const Results& design) {
   Settings& job = call.job;
-  const Index count = design.datasets.at("/design/id").shape.front();
+  const Index count = design_keys(design, {}).points();
   const bool listed =
       job.has("space.noise") && job.value("space.noise").as<Value::List>() != nullptr;
   const std::vector<double> levels = listed ? job.numbers("space.noise") : std::vector<double>();
@@ -49,9 +50,7 @@ Setting rebuild_setting(Invocation& call, const Results& design) {
 DesignKeys keys_of_setting(const Results& design, const Problem& problem) {
   DesignKeys keys = design_keys(design, problem.dictionary.geometry());
   const Index readings = problem.space->readings();
-  if (const auto names = design.datasets.find("/design/reading"); names != design.datasets.end()) {
-    keys.readings = std::get<std::vector<std::string>>(names->second.values);
-  }
+  keys.readings = design_values<std::string>(design, "reading");
   for (Index a = std::ssize(keys.readings); a < readings && readings > 1; ++a) {
     keys.readings.push_back(fmt::format("r{}", a));
   }
@@ -77,8 +76,7 @@ void require_enough_readings(const Arguments& arguments, const Values& values, I
     if (usable < needed) {
       throw InputError(
           "{}: field '{}' has {} usable values of {}, fewer than the {} dimensions of the "
-          "subspace; "
-          "add points, or lower the dimension with --set",
+          "subspace; add points, or lower the dimension with --set",
           value_origin(arguments), values.labels[field], usable, values.readings.rows(), needed);
     }
   }

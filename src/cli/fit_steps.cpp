@@ -2,14 +2,54 @@
 #include <array>
 
 #include "cli/fit.hpp"
+#include "io/cells.hpp"
 #include "io/dictionary_file.hpp"
 #include "io/problem.hpp"
 #include "io/table.hpp"
+#include "io/words.hpp"
 
 namespace sonde {
 namespace {
 
 constexpr std::array estimator_names{"pbdw", "projection", "interpolation"};
+
+/// The file as a dictionary: its first gridded variable, or the variables named like the axes, or
+/// else its table of points.
+Settings source_of_places(const std::string& path, const Geometry& geometry) {
+  Settings source{{"dictionary.file", path}};
+  source.set_origin("--at");
+  const auto file = open_arrays(path);
+  const auto& axes = geometry.axis_names;
+  const auto variables = file->data_variables();
+  const auto grid = std::ranges::find_if(
+      variables, [&](const std::string& name) { return is_gridded(*file, name); });
+  if (grid != variables.end()) {
+    source.set("dictionary.grid", *grid);
+    return source;
+  }
+  source.set("dictionary.geographic", geometry.geographic);
+  if (std::ranges::all_of(axes, [&](const auto& axis) { return file->find(axis).has_value(); })) {
+    source.set("dictionary.variable", Value::List(axes.begin(), axes.end()));
+  }
+  return source;
+}
+
+/// Each rank reads its own part, so there may be as many places as in a dictionary.
+Dictionary read_array_of_places(Invocation& call, const Geometry& geometry) {
+  const std::string path = call.arguments.at.string();
+  Settings source;
+  call.comm.agree([&] { source = source_of_places(path, geometry); });
+  const Dictionary places = read_dictionary(call.comm, source, read_memory(call.comm, call.job));
+  const auto& found = places.geometry().axis_names;
+  if (found.size() != geometry.axis_names.size() ||
+      (source.has("dictionary.grid") && found != geometry.axis_names)) {
+    throw InputError("{}: expected the coordinates {}, found {}", path,
+                     list_words(geometry.axis_names), list_words(found));
+  }
+  Geometry named = places.geometry();
+  named.axis_names = geometry.axis_names;
+  return {call.comm, places, std::move(named)};
+}
 
 }  // namespace
 
@@ -23,12 +63,16 @@ Values read_call_values(Invocation& call, const DesignKeys& design) {
 
 Dictionary read_call_places(Invocation& call, const Geometry& geometry) {
   const std::filesystem::path& path = call.arguments.at;
+  bool is_array = false;
+  call.comm.agree([&] { is_array = !is_text_table(path) && !is_results_file(path); });
+  if (is_array) return read_array_of_places(call, geometry);
   const Matrix coordinates = read_sites(call.comm, path, geometry).coordinates;
   if (coordinates.empty()) throw InputError("{}: --at needs coordinates", path.string());
   return distribute(call.comm, coordinates,
                     {.axis_names = geometry.axis_names,
                      .geographic = geometry.geographic,
                      .shape = {coordinates.rows()},
+                     .dimension_names = {"place"},
                      .origin = path.string()});
 }
 

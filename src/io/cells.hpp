@@ -37,6 +37,9 @@ struct Cells {
 [[nodiscard]] bool is_time_dimension(const ArrayFile& file, const std::string& variable,
                                      Index dimension);
 
+/// Whether the variable is a field on a grid, whose rows would pass for points with many axes.
+[[nodiscard]] bool is_gridded(const ArrayFile& file, const std::string& variable);
+
 /// Where a table of points keeps its coordinates: in lon and lat; in x, y, z and t; in x1, x2, ...;
 /// in all numeric columns but ids, weights, costs and `ignored`; or else in its only array, "".
 [[nodiscard]] std::vector<std::string> coordinate_names(

@@ -3,37 +3,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
+#include "io/attribute.hpp"
 #include "io/text_cell.hpp"
 #include "io/words.hpp"
 
 namespace sonde {
-namespace {
-
-std::vector<std::string> recorded_axis_names(const Dataset& points) {
-  std::vector<std::string> names;
-  const auto entry = points.attributes.find("axes");
-  if (entry != points.attributes.end() && std::holds_alternative<std::string>(entry->second)) {
-    std::istringstream joined(std::get<std::string>(entry->second));
-    for (std::string name; std::getline(joined, name, ',');) names.push_back(name);
-  }
-  return std::ssize(names) == points.shape[1] ? names : default_axis_names(points.shape[1]);
-}
-
-}  // namespace
 
 DesignTable design_table(const Results& results) {
   const auto entry = results.datasets.find("/design/points");
   if (entry == results.datasets.end() || entry->second.shape.size() != 2) return {};
   const Dataset& points = entry->second;
-  const auto* values = std::get_if<std::vector<double>>(&points.values);
-  if (values == nullptr) return {};
-  DesignTable table{.rows = points.shape[0]};
-  for (const std::string& name : recorded_axis_names(points)) {
+  const auto values = design_values<double>(results, "points");
+  if (values.empty()) return {};
+  auto names = design_values<std::string>(results, "axis");
+  if (std::ssize(names) != points.shape[1]) names = default_axis_names(points.shape[1]);
+  DesignTable table{.rows = points.shape[0],
+                    .new_campaign = find_attribute<Index>(results, "/design", "new_campaign")};
+  for (const std::string& name : names) {
     std::vector<double> along(table.rows);
     for (Index row = 0; row < table.rows; ++row) {
-      along[row] = (*values)[(row * points.shape[1]) + table.coordinates.size()];
+      along[row] = values[(row * points.shape[1]) + table.coordinates.size()];
     }
     table.coordinates.push_back({name, std::move(along)});
   }
@@ -69,9 +59,8 @@ std::string design_csv(const DesignTable& table, bool only_new) {
   std::string text;
   for (const auto* column : columns) text += csv_cell(column->name) + ',';
   text.back() = '\n';
-  const Index last = only_new && campaigns != nullptr ? std::ranges::max(*campaigns) : -1;
   for (Index row = 0; row < table.rows; ++row) {
-    if (last >= 0 && (*campaigns)[row] != last) continue;
+    if (only_new && campaigns != nullptr && (*campaigns)[row] != table.new_campaign) continue;
     for (const auto* column : columns) {
       const bool is_text = std::holds_alternative<std::vector<std::string>>(column->values);
       text += is_text ? csv_cell(cell_text(*column, row)) : cell_text(*column, row);

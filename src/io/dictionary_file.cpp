@@ -218,7 +218,9 @@ std::shared_ptr<const TileSource> formula_block(Settings& job, const std::string
     formula = std::make_unique<CellFormula>(job, key, geometry, job_lookup(job, geometry));
     const bool off_cells = dictionary.rows() > 0 && (dictionary.index(0) < 0);
     if (off_cells && !formula->variables().empty()) {
-      job.fail(key, "uses a variable of the file, which has no value at a point off its cells");
+      job.fail(key,
+               "uses a variable of the file, which has no value at a site off its cells; "
+               "give the sites by index, or set constraints.snap");
     }
   });
   auto block = formula->block(dictionary);

@@ -325,7 +325,7 @@ Cells grid_cells(const ArrayFile& file, const std::string& variable,
 
 bool is_time_dimension(const ArrayFile& file, const std::string& variable, Index dimension) {
   const std::string name = file.open(variable)->dimension_names().at(dimension);
-  if (names_time(name)) return true;
+  if (names_time(name) || same_word(name, "t")) return true;
   const auto own = find_companion(file, full_name(file, variable), name);
   return own && (same_word(own->text("axis"), "T") || own->text("standard_name") == "time" ||
                  own->text("units").find(" since ") != std::string::npos);

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/space/correlated_noise.hpp>
@@ -12,9 +14,17 @@ namespace {
 /// Its square, times the most points, is still finite.
 constexpr double greatest_noise = 1e100;
 
+std::string describe_noisy_point(const Tile& tile, Index row) {
+  std::vector<double> place(tile.candidates().axes());
+  for (Index axis = 0; axis < std::ssize(place); ++axis) {
+    place[axis] = column(tile[Block::coordinates], axis)[row];
+  }
+  return fmt::format("the point ({:g})", fmt::join(place, ", "));
+}
+
 /// Block::noise from the formula in `space.noise`, the same for each reading of a site.
-void attach_noise_formula(Settings& job, const Dictionary& dictionary, Index readings,
-                          double factor, Candidates& target) {
+std::shared_ptr<const TileSource> noise_variances(Settings& job, const Dictionary& dictionary,
+                                                  Index readings, double factor) {
   const auto levels = formula_block(job, "space.noise", dictionary);
   const auto variances =
       std::make_shared<TileArray>(dictionary.comm(), dictionary.rows(), readings);
@@ -24,10 +34,8 @@ void attach_noise_formula(Settings& job, const Dictionary& dictionary, Index rea
       const double* level = levels->tile(number);
       for (Index row = 0; row < tile.rows(); ++row) {
         if (std::isnan(level[row]) || level[row] < 0 || level[row] > greatest_noise) {
-          job.fail("space.noise",
-                   "is {} at the candidate with index {}; expected a standard "
-                   "deviation, finite and at least 0",
-                   level[row], tile.index(row));
+          job.fail("space.noise", "is {} at {}; expected a standard deviation of at least 0",
+                   level[row], describe_noisy_point(tile, row));
         }
         for (Index reading = 0; reading < readings; ++reading) {
           column(variances->tile(number), reading)[row] = factor * level[row] * level[row];
@@ -35,7 +43,17 @@ void attach_noise_formula(Settings& job, const Dictionary& dictionary, Index rea
       }
     }
   });
-  target.attach(Block::noise, variances);
+  return variances;
+}
+
+void attach_noise_formula(Settings& job, Problem& problem, double factor) {
+  const Index readings = problem.space->readings();
+  Dictionary& dictionary = problem.dictionary;
+  dictionary.attach(Block::noise, noise_variances(job, dictionary, readings, factor));
+  problem.furnishers.emplace_back([=, geometry = dictionary.geometry()](Points& points) mutable {
+    const Dictionary own(MPI_COMM_SELF, points, geometry);
+    points.attach(Block::noise, noise_variances(job, own, readings, factor));
+  });
 }
 
 /// The space that `space.noise_kernel` names, with the length and smoothness of the noise.
@@ -51,16 +69,15 @@ std::shared_ptr<const Space> noise_space(Settings& job, const std::string& kind,
   return Registered<SpaceMaker>::chosen(own, "space.kind")(own, dictionary);
 }
 
-/// Noise that is only bounded at each of n points has a squared norm of up to n.
-double bounded_noise_factor(Settings& job) {
-  if (const auto planned = job.values().find("design.points"); planned != job.values().end()) {
-    job.set_default("space.noise_points", planned->second);
-  } else if (!job.has("space.noise_points")) {
-    job.fail("space.noise_points",
-             "bounded noise needs the number of points; set this or "
-             "design.points");
+/// Noise that is only bounded at each of n readings has a squared norm of up to n.
+double bounded_noise_factor(Settings& job, Index readings) {
+  if (!job.has("space.noise_points")) {
+    if (!job.has("design.points")) {
+      job.fail("space.noise_points", "bounded noise needs the number of readings; set this key");
+    }
+    job.set("space.noise_points", readings * job.integer("design.points", 1, limits::points));
   }
-  return static_cast<double>(job.integer("space.noise_points", 1, limits::points));
+  return static_cast<double>(job.integer("space.noise_points", 1, readings * limits::points));
 }
 
 void add_noise(Settings& job, Problem& problem) {
@@ -69,7 +86,7 @@ void add_noise(Settings& job, Problem& problem) {
       job.choice("space.noise_kernel",
                  {"white", "bounded", "matern", "gaussian", "h1", "h10", "h1-gauss"}, "white");
   const Index readings = problem.space->readings();
-  const double factor = kernel == "bounded" ? bounded_noise_factor(job) : 1;
+  const double factor = kernel == "bounded" ? bounded_noise_factor(job, readings) : 1;
   double variance = 0;
   if (job.value("space.noise").as<Value::List>() != nullptr) {
     job.fail("space.noise",
@@ -79,7 +96,7 @@ void add_noise(Settings& job, Problem& problem) {
     variance = factor * std::pow(job.number("space.noise", 0, greatest_noise), 2);
     if (variance == 0) return;
   } else {
-    attach_noise_formula(job, problem.dictionary, readings, factor, problem.dictionary);
+    attach_noise_formula(job, problem, factor);
   }
   if (kernel == "white" || kernel == "bounded") {
     problem.space = with_noise(problem.space, variance);

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/attribute.hpp"
 #include "io/cells.hpp"
+#include "io/design_table.hpp"
 #include "io/dictionary_file.hpp"
 #include "io/table.hpp"
 #include "io/words.hpp"
@@ -13,22 +13,14 @@
 namespace sonde {
 namespace {
 
-/// The position among `names` of each axis, as far as they are there.
-std::vector<std::optional<Index>> match_axes(const std::vector<std::string>& names,
-                                             const Geometry& geometry) {
-  std::vector<std::optional<Index>> positions;
-  for (const std::string& axis : geometry.axis_names) {
-    auto found = std::ranges::find(names, axis);
-    if (found == names.end()) {
-      found = std::ranges::find_if(names, [&](const std::string& name) {
-        return same_word(axis_name(name), axis) ||
-               (names_longitude(axis) && names_longitude(name)) ||
-               (names_latitude(axis) && names_latitude(name));
-      });
-    }
-    positions.push_back(found != names.end() ? std::optional(found - names.begin()) : std::nullopt);
+/// The columns of those of `axes` that the table has.
+std::vector<Index> named_axis_columns(const TextTable& table,
+                                      const std::vector<std::string>& axes) {
+  std::vector<Index> columns;
+  for (const std::string& axis : axes) {
+    if (const auto col = table.find_axis(axis)) columns.push_back(*col);
   }
-  return positions;
+  return columns;
 }
 
 /// Reads an n x D matrix value by value, and checks each.
@@ -58,10 +50,12 @@ std::vector<Index> site_indices(Index rows, const std::function<double(Index)>& 
   return indices;
 }
 
-SiteList array_sites(const ArrayFile& file, const Geometry& geometry) {
-  const std::vector<std::string> names = coordinate_names(file);
+SiteList array_sites(const std::filesystem::path& path, const Geometry& geometry) {
+  // A list of sites has no gaps, and 9999 is a fair index.
+  const auto file = open_arrays(path, std::nan(""));
+  const std::vector<std::string> names = coordinate_names(*file);
   const Index axes = std::ssize(geometry.axis_names);
-  const auto array = file.open(names.front());
+  const auto array = file->open(names.front());
   const std::vector<Index> shape = array->shape();
   const Index rows = shape.empty() ? 0 : shape[0];
   if (names.size() == 1 && axes > 1 && rows > 0 && array->size() == rows) {
@@ -70,7 +64,7 @@ SiteList array_sites(const ArrayFile& file, const Geometry& geometry) {
                 rows, [&](Index row) { return values[row]; },
                 [&](Index row) { return array->place(row); })};
   }
-  const CellValues points = table_cells(file, names).coordinates;
+  const CellValues points = table_cells(*file, names).coordinates;
   if (points.width != axes) {
     throw InputError("{}: expected {} coordinates a row ({}), found {}{}", array->origin(), axes,
                      list_words(geometry.axis_names), points.width,
@@ -86,19 +80,13 @@ SiteList array_sites(const ArrayFile& file, const Geometry& geometry) {
 /// Empty if the table gives indices alone. Columns count by position only if no name says more.
 std::vector<Index> coordinate_columns(const TextTable& table, const Geometry& geometry) {
   const auto& axes = geometry.axis_names;
-  std::vector<Index> columns;
-  for (const auto position : match_axes(table.header(), geometry)) {
-    if (position) columns.push_back(table.find_column(table.header()[*position]).value_or(0));
-  }
+  std::vector<Index> columns = named_axis_columns(table, axes);
   if (columns.size() == axes.size() || (columns.empty() && table.find_column("index"))) {
     return columns;
   }
   if (columns.empty()) {
-    Geometry plain{.axis_names = default_axis_names(std::ssize(axes))};
-    if (plain.axis_names != axes && std::ranges::all_of(match_axes(table.header(), plain),
-                                                        [](auto at) { return at.has_value(); })) {
-      return coordinate_columns(table, plain);
-    }
+    auto plain = named_axis_columns(table, default_axis_names(std::ssize(axes)));
+    if (plain.size() == axes.size()) return plain;
     for (Index col = 0; col < table.cols(); ++col) {
       if (!table.holds_labels(col)) columns.push_back(col);
     }
@@ -130,14 +118,6 @@ SiteList table_sites(const TextTable& table, const Geometry& geometry) {
   return sites;
 }
 
-template <class T>
-std::vector<T> design_values(const Results& results, const std::string& name) {
-  const auto dataset = results.datasets.find("/design/" + name);
-  if (dataset == results.datasets.end()) return {};
-  const auto* values = std::get_if<std::vector<T>>(&dataset->second.values);
-  return values != nullptr ? *values : std::vector<T>();
-}
-
 SiteList design_sites(const std::filesystem::path& path, const Geometry& geometry) {
   const Results results = read_results(MPI_COMM_SELF, path, [](const std::string& dataset) {
     return dataset == "/design/points" || dataset == "/design/index" || dataset == "/design/id";
@@ -166,7 +146,7 @@ SiteList file_sites(const std::filesystem::path& path, const Geometry& geometry)
   } else if (is_results_file(path)) {
     return design_sites(path, geometry);
   }
-  return array_sites(*open_arrays(path), geometry);
+  return array_sites(path, geometry);
 }
 
 }  // namespace

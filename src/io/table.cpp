@@ -114,6 +114,16 @@ std::optional<Index> TextTable::find_column(std::string_view name) const {
   return col;
 }
 
+std::optional<Index> TextTable::find_axis(const std::string& axis) const {
+  if (const auto col = find_column(axis)) return col;
+  const auto found = std::ranges::find_if(header_, [&](const std::string& heading) {
+    return same_word(axis_name(heading), axis) ||
+           (names_longitude(axis) && names_longitude(heading)) ||
+           (names_latitude(axis) && names_latitude(heading));
+  });
+  return found != header_.end() ? find_column(*found) : std::nullopt;
+}
+
 double TextTable::number(Index row, Index col) const {
   const std::string_view cell = text(row, col);
   const std::optional<double> value = cell_number(cell);

@@ -24,6 +24,8 @@ class TextTable {
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
   /// By name, in any letter case. Two columns of that name are an error.
   [[nodiscard]] std::optional<Index> find_column(std::string_view name) const;
+  /// The same for an axis, whose heading may add a unit, or spell "lon" and "lat" otherwise.
+  [[nodiscard]] std::optional<Index> find_axis(const std::string& axis) const;
   [[nodiscard]] std::string_view text(Index row, Index col) const {
     return cells_.cell(first_row_ + row, col);
   }

@@ -67,17 +67,6 @@ Cells matrix_cells(const std::shared_ptr<const Array>& array) {
   return cells;
 }
 
-/// A map's rows would pass for points with many coordinates.
-void refuse_map(const ArrayFile& file, const std::string& variable) {
-  const auto array = file.open(variable);
-  const Index rank = std::ssize(array->shape());
-  if (rank < 2 || array->size() == 0 || array->dimension_names().back().empty()) return;
-  if (rank > 2 || grid_cells(file, variable, {0, 1}, false).geometry.geographic) {
-    throw InputError("{}: is a field on a grid, not a table of points; name it with `grid`",
-                     array->origin());
-  }
-}
-
 Cells column_cells(const ArrayFile& file, const NameList& names) {
   if (std::ssize(names) > limits::axes) {
     throw InputError("{}: is one of {} coordinates, and the limit is {} axes; is it transposed?",
@@ -89,11 +78,11 @@ Cells column_cells(const ArrayFile& file, const NameList& names) {
   std::vector<CellValues> axes;
   for (const std::string& name : names) {
     const auto array = file.open(name);
-    if (array->shape() != geometry.shape) {
+    if (array->shape() != geometry.shape || array->dimension_names() != geometry.dimension_names) {
       throw InputError(
-          "{}: expected {} values, one a point, found the shape ({}); for the cells of a grid, "
-          "name a gridded variable with `grid`",
-          array->origin(), geometry.shape[0], fmt::join(array->shape(), ", "));
+          "{}: does not list the same {} points as {}; for the cells of a grid, name a gridded "
+          "variable with `grid`",
+          array->origin(), geometry.shape[0], names[0]);
     }
     axes.push_back(cell_values(array, geometry));
     const std::string_view title = std::string_view(name).substr(name.rfind('/') + 1);
@@ -105,6 +94,13 @@ Cells column_cells(const ArrayFile& file, const NameList& names) {
 }
 
 }  // namespace
+
+bool is_gridded(const ArrayFile& file, const std::string& variable) {
+  const auto array = file.open(variable);
+  const Index rank = std::ssize(array->shape());
+  if (rank < 2 || array->size() == 0 || array->dimension_names().back().empty()) return false;
+  return rank > 2 || grid_cells(file, variable, {0, 1}, false).geometry.geographic;
+}
 
 NameList coordinate_names(const ArrayFile& file, const NameList& ignored) {
   NameList names = file.columns();
@@ -131,7 +127,10 @@ Cells table_cells(const ArrayFile& file, NameList names, std::optional<bool> geo
   const bool lon_lat = names.size() == 2 && !lon_lat_among(names).empty();
   if (lon_lat) names = lon_lat_among(names);
   const bool matrix = names.size() == 1 && (names[0].empty() || file.columns().empty());
-  if (matrix) refuse_map(file, names[0]);
+  if (matrix && is_gridded(file, names[0])) {
+    throw InputError("{}: is a field on a grid, not a table of points; name it with `grid`",
+                     file.open(names[0])->origin());
+  }
   Cells cells = matrix ? matrix_cells(file.open(names[0])) : column_cells(file, names);
   Geometry& geometry = cells.geometry;
   if (geometry.dimension_names[0].empty()) geometry.dimension_names[0] = "candidate";

@@ -146,14 +146,15 @@ class HeaderSearch {
   }
 
   /// The row above `end` with the most names. Of equals it is one with a known name, or else the
-  /// first after the last empty line, so that a second one is read as data, and refused.
+  /// first after the last comment or empty line, so that a second one is read as data, and refused.
   [[nodiscard]] std::optional<Index> best_names_row(Index end) const {
     std::optional<Index> best;
     Index most = 0;
     bool gap = false;
     for (Index row = 0; row < end; ++row) {
       const Index names = names_in(row);
-      gap = gap || (row > 0 && rows_->line(row) > rows_->line(row - 1) + 1) ||
+      gap = gap || row <= rows_->comment_rows() ||
+            (row > 0 && rows_->line(row) > rows_->line(row - 1) + 1) ||
             (rows_->width(row) == 1 && kind(row, 0) == CellKind::empty);
       const bool supersedes = names == most && (has_known_name(row) || (gap && !numeric_.empty()));
       if (names > most || (best && supersedes)) {
@@ -161,7 +162,8 @@ class HeaderSearch {
         best = row;
         most = names;
       }
-      if (best && (numeric_.empty() || has_known_name(row)) && most >= width_) break;
+      const bool settled = numeric_.empty() || has_known_name(row);
+      if (settled && most >= width_ && row >= rows_->comment_rows()) break;
     }
     return best;
   }
@@ -188,9 +190,8 @@ class HeaderSearch {
 
   /// "value" over "1,5" is either a title over two columns or the header of one.
   void refuse_lone_decimal_commas(Index first) const {
-    if (first == 0 || width_ != 2 || rows_->separator() != ',' || rows_->width(first - 1) != 1) {
-      return;
-    }
+    if (first == 0 || first >= sample_ || rows_->width(first - 1) != 1) return;
+    if (width_ != 2 || rows_->separator() != ',') return;
     for (Index row = first; row < sample_; ++row) {
       const std::string_view fraction = rows_->cell(row, 1);
       if (!is_whole_number(rows_->cell(row, 0)) || fraction.starts_with('-')) return;

@@ -1,13 +1,13 @@
 #include "io/text_cell.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <iomanip>
+#include <sstream>
 
 #include "io/words.hpp"
 
@@ -82,9 +82,9 @@ std::string csv_cell(std::string_view text) {
   std::string cell = starts_like_formula(text) ? "'" : "";
   cell += text;
   if (cell.find_first_of(",;|#\"\t\r\n") == std::string::npos) return cell;
-  std::string quoted((2 * cell.size()) + 2, '\0');
-  quoted.resize(csv_write(quoted.data(), quoted.size(), cell.data(), cell.size()));
-  return quoted;
+  std::ostringstream quoted;
+  quoted << std::quoted(cell, '"', '"');
+  return quoted.str();
 }
 
 }  // namespace sonde

@@ -1,13 +1,13 @@
 #include "io/text_rows.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
-#include <cstring>
+#include <locale>
+#include <numeric>
 #include <sonde/parallel/error.hpp>
 
 #include "io/file.hpp"
 #include "io/text_cell.hpp"
+#include "io/words.hpp"
 
 namespace sonde {
 namespace {
@@ -27,6 +27,24 @@ void refuse_binary(const File& file) {
   const auto controls = std::ranges::count_if(head, [](unsigned char c) { return c < '\t'; });
   if (controls > 1 + (std::ssize(head) / 50) || head.starts_with("\x89")) {
     refuse("is not HDF5, netCDF, .npy or a text table, or it is truncated");
+  }
+}
+
+/// Names end up in results, whose readers take nothing but UTF-8.
+void require_utf8(const File& file, std::string_view text) {
+  if (std::reduce(text.begin(), text.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>()) < 0x80) {
+    return;
+  }
+  const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  std::mbstate_t state{};
+  for (std::size_t at = 0; at < text.size();) {
+    const auto* first = reinterpret_cast<const char8_t*>(text.data());
+    const int valid = decoder.length(state, first + at, first + text.size(), 1 << 20);
+    at += valid;
+    if (valid > 0) continue;
+    throw InputError("{}: line {}: is not UTF-8 text; save the table as \"CSV UTF-8\"", file.name(),
+                     1 + std::ranges::count(text.substr(0, at), '\n'));
   }
 }
 
@@ -50,105 +68,127 @@ std::string_view trimmed_cell(std::string_view cell) {
 
 }  // namespace
 
-/// Feeds libcsv line by line, and packs the cells into the front of the text that they came from.
+/// Packs the cells into the front of the text that they came from. Quotes follow RFC 4180; one that
+/// does not enclose a whole cell is an ordinary character.
 class TextRows::Splitter {
  public:
-  Splitter(TextRows& rows, bool strict) : rows_(&rows), strict_(strict) {
-    csv_init(&parser_, CSV_EMPTY_IS_NULL | (strict ? CSV_STRICT | CSV_STRICT_FINI : 0));
-    csv_set_delim(&parser_, rows.separator_);
-  }
-  Splitter(const Splitter&) = delete;
-  Splitter& operator=(const Splitter&) = delete;
-  ~Splitter() { csv_free(&parser_); }
+  /// A quote that never closes is an error only if `strict`, since a sample may end within one.
+  Splitter(TextRows& rows, bool strict)
+      : rows_(&rows), separator_(rows.separator_), strict_(strict), rest_(rows.text_) {}
 
   void run() {
-    std::string& text = rows_->text_;
-    if (rows_->separator_ == ' ') std::ranges::replace(text, '\t', ' ');
-    Index number = 0;
-    for (std::size_t start = 0; start < text.size();) {
-      const std::size_t end = std::min(text.find('\n', start), text.size() - 1) + 1;
-      ++number;
-      if (!in_row_) row_line_ = number;
-      feed(std::string_view(text).substr(start, end - start));
-      start = end;
+    if (separator_ == ' ') std::ranges::replace(rows_->text_, '\t', ' ');
+    while (!rest_.empty()) {
+      take_line();
+      const bool comment = is_comment();
+      if (comment) line_.remove_prefix(1);
+      if (!is_skipped(comment)) add_row(comment);
     }
-    if (csv_fini(&parser_, add_cell, end_row, this) != 0) fail();
-    text.resize(rows_->cell_starts_.back());
+    rows_->text_.resize(rows_->cell_starts_.back());
   }
 
  private:
-  void feed(std::string_view line) {
-    if (!in_row_) {
-      if (line.starts_with("```") || (row_line_ == 1 && line.starts_with("sep="))) return;
-      if (is_comment(line)) {
-        // NumPy writes its header as a comment, so those above the data stay, as a title or header.
-        if (seen_plain_row_) return;
-        line.remove_prefix(1);
-        if (std::ranges::count(line, '"') % 2 != 0 || starts_with_number(line)) return;
-      } else {
-        seen_plain_row_ = seen_plain_row_ || line.size() > 2;
+  void take_line() {
+    line_ = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(line_.size() + 1, rest_.size()));
+    ++number_;
+  }
+
+  [[nodiscard]] bool above_data() const { return rows_->rows() == rows_->comment_rows_; }
+  [[nodiscard]] std::string_view first_word(std::string_view text) const {
+    return text.substr(0, text.find(separator_));
+  }
+
+  /// A name may start with # too, so a comment needs a blank after it, unless it names the axes.
+  [[nodiscard]] bool is_comment() const {
+    if (!line_.starts_with('#') && !line_.starts_with('%')) return false;
+    const std::string_view text = line_.substr(1);
+    if (text.empty() || text.find_first_of(" \t\r#%") == 0) return true;
+    const std::string_view word = first_word(text);
+    return above_data() &&
+           (names_longitude(word) || names_latitude(word) || is_any_word(word, {"x", "x1"}));
+  }
+
+  /// NumPy writes its header as a comment, so those above the data stay, as a title or header.
+  [[nodiscard]] bool is_skipped(bool comment) const {
+    if (!comment) return line_.starts_with("```") || (number_ == 1 && line_.starts_with("sep="));
+    return !above_data() || line_.find('"') != std::string_view::npos ||
+           cell_number(first_word(trimmed_cell(line_))).has_value();
+  }
+
+  void add_row(bool comment) {
+    const Index first_line = number_;
+    bool quoted = false;
+    for (;; line_.remove_prefix(1)) {
+      skip_blanks();
+      if (separator_ == ' ' && line_.empty()) break;
+      quoted = line_.starts_with('"') && add_quoted_cell();
+      if (!quoted) {
+        const std::string_view cell = first_word(line_);
+        line_.remove_prefix(cell.size());
+        add_cell(cell);
       }
-      const auto first = line.find_first_not_of(" \r\n");
-      if (first == std::string_view::npos) return;
-      line.remove_prefix(first);
+      if (line_.empty()) break;
     }
-    in_row_ = true;
-    if (csv_parse(&parser_, line.data(), line.size(), add_cell, end_row, this) != line.size()) {
-      fail();
-    }
-  }
-
-  static bool is_comment(std::string_view line) {
-    return (line.starts_with('#') || line.starts_with('%')) &&
-           (line.size() == 1 || std::strchr(" \t\r\n#%", line[1]) != nullptr ||
-            line.starts_with("#x") || line.starts_with("#lon") || line.starts_with("#lat"));
-  }
-
-  [[nodiscard]] bool starts_with_number(std::string_view line) const {
-    line = trimmed_cell(line);
-    return cell_number(line.substr(0, line.find(rows_->separator_))).has_value();
-  }
-
-  void fail() const {
-    if (!strict_) return;
-    throw InputError("{}: line {}: a quotation mark is out of place or never closed", rows_->name_,
-                     row_line_);
-  }
-
-  static void add_cell(void* bytes, std::size_t length, void* self) {
-    auto& splitter = *static_cast<Splitter*>(self);
-    TextRows& rows = *splitter.rows_;
-    if (bytes == nullptr && rows.separator_ == ' ') return;
-    splitter.quoted_ = bytes != nullptr;
-    const std::string_view cell = trimmed_cell({static_cast<const char*>(bytes), length});
-    const Index start = rows.cell_starts_.back();
-    std::ranges::copy(cell, rows.text_.begin() + start);
-    rows.cell_starts_.push_back(start + std::ssize(cell));
-  }
-
-  static void end_row(int /*terminator*/, void* self) {
-    auto& splitter = *static_cast<Splitter*>(self);
-    TextRows& rows = *splitter.rows_;
-    splitter.in_row_ = false;
-    const Index first = rows.row_starts_.back();
-    const Index end = std::ssize(rows.cell_starts_) - 1;
+    std::vector<Index>& starts = rows_->cell_starts_;
+    const Index first = rows_->row_starts_.back();
+    const Index end = std::ssize(starts) - 1;
     // A lone "" is how a table of one column says that a value is missing.
-    const bool lone_gap = end == first + 1 && splitter.quoted_;
-    if (rows.cell_starts_[first] == rows.cell_starts_[end] && !lone_gap) {
-      rows.cell_starts_.resize(first + 1);
+    if (starts[first] == starts[end] && !(quoted && end == first + 1)) {
+      starts.resize(first + 1);
       return;
     }
-    rows.row_starts_.push_back(end);
-    rows.lines_.push_back(splitter.row_line_);
+    rows_->row_starts_.push_back(end);
+    rows_->lines_.push_back(first_line);
+    if (comment) ++rows_->comment_rows_;
+  }
+
+  [[nodiscard]] bool is_padding(char c) const {
+    return c == ' ' || c == '\r' || (c == '\t' && separator_ != '\t');
+  }
+  void skip_blanks() {
+    while (!line_.empty() && is_padding(line_.front())) line_.remove_prefix(1);
+  }
+
+  /// False, with nothing consumed, if more than blanks follows the closing quote.
+  bool add_quoted_cell() {
+    const std::string_view text(line_.data() + 1, rest_.data() + rest_.size());
+    std::string cell;
+    std::size_t at = 0;
+    for (;; ++at) {
+      const std::size_t quote = text.find('"', at);
+      if (quote == std::string_view::npos) {
+        if (!strict_) return false;
+        throw InputError("{}: line {}: a quotation mark is never closed", rows_->name_, number_);
+      }
+      cell += text.substr(at, quote - at);
+      at = quote + 1;
+      if (at == text.size() || text[at] != '"') break;
+      cell += '"';
+    }
+    while (at < text.size() && text[at] != separator_ && is_padding(text[at])) ++at;
+    if (at < text.size() && text[at] != separator_ && text[at] != '\n') return false;
+    number_ += std::ranges::count(cell, '\n') - 1;
+    rest_ = text.substr(at);
+    take_line();
+    add_cell(cell);
+    return true;
+  }
+
+  void add_cell(std::string_view cell) {
+    cell = trimmed_cell(cell);
+    const Index start = rows_->cell_starts_.back();
+    std::char_traits<char>::move(&rows_->text_[start], cell.data(), cell.size());
+    rows_->cell_starts_.push_back(start + std::ssize(cell));
   }
 
   TextRows* rows_;
+  char separator_;
   bool strict_;
-  csv_parser parser_{};
-  Index row_line_ = 0;
-  bool in_row_ = false;
-  bool quoted_ = false;
-  bool seen_plain_row_ = false;
+  /// What is left of the present line, and the lines after it.
+  std::string_view line_;
+  std::string_view rest_;
+  Index number_ = 0;
 };
 
 TextRows::TextRows(std::string text, char separator)
@@ -160,6 +200,7 @@ TextRows::TextRows(const std::filesystem::path& path) : name_(path.string()) {
   const File file(path);
   refuse_binary(file);
   text_ = plain_lines(file);
+  require_utf8(file, text_);
   separator_ = best_separator(text_);
   const Index lines = 1 + std::ranges::count(text_, '\n');
   lines_.reserve(lines);
@@ -193,8 +234,10 @@ char TextRows::best_separator(std::string_view text) {
     // Spaces occur within names and dates, so they must do strictly better.
     const bool better =
         separator == ' ' ? score.first > std::max<Index>(best_score.first, 0) : score > best_score;
-    if (4 * cut_rows > rows.rows() && better)
-      std::tie(best, best_score) = std::tie(separator, score);
+    if (4 * cut_rows > rows.rows() && better) {
+      best = separator;
+      best_score = score;
+    }
   }
   return best;
 }

@@ -27,6 +27,8 @@ class TextRows {
   }
   /// Where the row starts in the file, from 1.
   [[nodiscard]] Index line(Index row) const { return lines_[row]; }
+  /// How many of the first rows are comments, less their mark. Later comments are left out.
+  [[nodiscard]] Index comment_rows() const { return comment_rows_; }
   [[nodiscard]] char separator() const { return separator_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -38,6 +40,7 @@ class TextRows {
   std::string name_;
   std::string text_;
   char separator_ = ',';
+  Index comment_rows_ = 0;
   std::vector<Index> cell_starts_ = {0};
   std::vector<Index> row_starts_ = {0};
   std::vector<Index> lines_;

@@ -1,18 +1,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 
-#include "io/array.hpp"
+#include "io/cells.hpp"
+#include "io/slabs.hpp"
 #include "io/value_block.hpp"
 
 namespace sonde {
 namespace {
-
-Index entries_of(std::span<const Index> shape) {
-  return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
-}
 
 bool shape_ends_with(const std::vector<Index>& shape, const std::vector<Index>& tail) {
   return shape.size() >= tail.size() && std::equal(tail.rbegin(), tail.rend(), shape.rbegin());
@@ -20,7 +16,7 @@ bool shape_ends_with(const std::vector<Index>& shape, const std::vector<Index>& 
 
 /// The whole array, with `run` consecutive entries a column.
 Matrix read_in_runs(const Array& array, Index run) {
-  const Index size = entries_of(array.shape());
+  const Index size = array.size();
   Matrix values(run, size / run);
   array.read({0, size}, values.values());
   return values;
@@ -28,7 +24,7 @@ Matrix read_in_runs(const Array& array, Index run) {
 
 Matrix read_at_points(const Array& array, const DesignKeys& design) {
   const Index cells = whole_field_size(design);
-  Matrix values(design.points(), entries_of(array.shape()) / cells);
+  Matrix values(design.points(), array.size() / cells);
   for (Index field = 0; field < values.cols(); ++field) {
     for (Index point = 0; point < values.rows(); ++point) {
       const Index entry = (field * cells) + design.indices[point];
@@ -38,9 +34,33 @@ Matrix read_at_points(const Array& array, const DesignKeys& design) {
   return values;
 }
 
+/// A grid of the same shape may still run from north to south, or start at another meridian.
+void require_same_grid(const ArrayFile& file, const std::string& variable, const Array& array,
+                       const DesignKeys& design) {
+  constexpr double single_precision_slack = 1e-3;
+  std::vector<Index> dimensions(design.shape.size());
+  std::iota(dimensions.begin(), dimensions.end(),
+            std::ssize(array.shape()) - std::ssize(dimensions));
+  const Cells cells = grid_cells(file, variable, dimensions, false);
+  if (!cells.located || cells.geometry.axis_names != design.axis_names) return;
+  const PointFinder finder(design);
+  std::vector<double> place(design.axis_names.size());
+  for (Index point = 0; point < design.coordinates.rows(); ++point) {
+    cells.coordinates.read({design.indices[point], design.indices[point] + 1}, place);
+    if (finder.separation(place, point) <= single_precision_slack) continue;
+    throw InputError(
+        "{}: lies on another grid than the design: the cell of {} stands at ({:g}) here, and at "
+        "({:g}) there",
+        array.origin(), design.ids[point], fmt::join(place, ", "),
+        fmt::join(design.coordinates.transposed().col(point), ", "));
+  }
+}
+
 /// (n each) x fields.
-Matrix read_array_fields(const Array& array, const std::string& layout, const DesignKeys& design,
-                         Index each) {
+Matrix read_array_fields(const ArrayFile& file, const std::string& variable,
+                         const std::string& layout, const DesignKeys& design, Index each) {
+  const auto opened = file.open(variable);
+  const Array& array = *opened;
   const std::vector<Index> shape = array.shape();
   const Index points = design.points();
   const Index run = points * each;
@@ -49,8 +69,9 @@ Matrix read_array_fields(const Array& array, const std::string& layout, const De
   const bool point_rows = shape.size() == 2 && shape.front() == run;
   if (layout == "points") {
     if (point_rows) return read_in_runs(array, shape.back()).transposed();
-    if (entries_of(shape) == run) return read_in_runs(array, run);
+    if (cell_count(shape) == run) return read_in_runs(array, run);
   } else if (on_grid && design.shape.size() > 1) {
+    require_same_grid(file, variable, array, design);
     return read_at_points(array, design);
   } else if (shape_ends_with(shape, {run}) || shape_ends_with(shape, {points, each})) {
     return read_in_runs(array, run);
@@ -74,12 +95,12 @@ Matrix read_interleaved(const ArrayFile& file, const std::vector<std::string>& v
   const Index each = design.readings_each();
   Matrix all;
   for (Index reading = 0; reading < each; ++reading) {
-    const auto array = file.open(variables[reading]);
-    const Matrix part = read_array_fields(*array, layout, design, 1);
+    const Matrix part = read_array_fields(file, variables[reading], layout, design, 1);
     if (reading == 0) all = Matrix(design.points() * each, part.cols());
     if (part.cols() != all.cols()) {
-      throw InputError("{}: holds {} fields, and {} holds {}", array->origin(), part.cols(),
-                       variables.front(), all.cols());
+      throw InputError("{}: holds {} fields, and {} holds {}",
+                       file.open(variables[reading])->origin(), part.cols(), variables.front(),
+                       all.cols());
     }
     for (Index i = 0; i < std::ssize(part.values()); ++i) {
       all.values()[(i * each) + reading] = part.values()[i];
@@ -93,7 +114,7 @@ Matrix read_interleaved(const ArrayFile& file, const std::vector<std::string>& v
 Index whole_field_size(const DesignKeys& design) {
   const bool on_dictionary =
       !design.indices.empty() && std::ranges::min(design.indices) >= 0 && !design.shape.empty();
-  return on_dictionary ? entries_of(design.shape) : 0;
+  return on_dictionary ? cell_count(design.shape) : 0;
 }
 
 std::vector<ValueBlock> read_value_arrays(const std::filesystem::path& path,
@@ -115,9 +136,8 @@ std::vector<ValueBlock> read_value_arrays(const std::filesystem::path& path,
   }
   std::vector<ValueBlock> blocks;
   for (const std::string& variable : variables) {
-    const auto array = file->open(variable);
-    ValueBlock block =
-        whole_block(array->origin(), read_array_fields(*array, files.layout, design, each));
+    ValueBlock block = whole_block(file->open(variable)->origin(),
+                                   read_array_fields(*file, variable, files.layout, design, each));
     const Index fields = block.readings.cols();
     for (Index field = 0; field < fields && variables.size() > 1; ++field) {
       block.labels.push_back(fields == 1 ? variable : fmt::format("{} {}", variable, field));

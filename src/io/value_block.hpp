@@ -37,12 +37,13 @@ class PointFinder {
   [[nodiscard]] std::vector<bool> key_columns(const TextTable& table) const;
   /// "p3", or "p3:u" where a site has several readings.
   [[nodiscard]] std::string describe(Index reading_row) const;
+  /// The greatest difference along an axis, as a share of the design's extent there.
+  [[nodiscard]] double separation(std::span<const double> place, Index point) const;
 
  private:
   [[nodiscard]] std::optional<Index> id_column(const TextTable& table) const;
   [[nodiscard]] std::vector<Index> coordinate_columns(const TextTable& table) const;
   [[nodiscard]] std::vector<Index> rows_by_index(const TextTable& table, Index col) const;
-  [[nodiscard]] double separation(std::span<const double> place, Index point) const;
   [[nodiscard]] Index nearest(std::span<const double> place) const;
   void check_index(const TextTable& table, Index row, Index col, Index point) const;
   void match_coordinates(const TextTable& table, std::vector<Index>& points) const;

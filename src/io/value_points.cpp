@@ -52,9 +52,11 @@ std::string PointFinder::describe(Index reading_row) const {
 
 std::optional<Index> PointFinder::id_column(const TextTable& table) const {
   if (const auto named = table.find_column("id")) return named;
-  for (Index col = 0; col < table.cols() && table.rows() > 0; ++col) {
-    if (by_id(table.text(0, col)) && (table.holds_text(col) || names_points(table, col)))
-      return col;
+  for (Index col = 0; col < table.cols(); ++col) {
+    if (!table.holds_text(col) && !names_points(table, col)) continue;
+    for (Index row = 0; row < table.rows(); ++row) {
+      if (by_id(table.text(row, col))) return col;
+    }
   }
   return std::nullopt;
 }
@@ -63,7 +65,7 @@ std::vector<Index> PointFinder::coordinate_columns(const TextTable& table) const
   std::vector<Index> columns;
   if (std::ssize(design_->axis_names) != design_->coordinates.cols()) return columns;
   for (const std::string& name : design_->axis_names) {
-    const auto col = table.find_column(name);
+    const auto col = table.find_axis(name);
     if (!col) return {};
     columns.push_back(*col);
   }
@@ -78,9 +80,11 @@ std::vector<bool> PointFinder::key_columns(const TextTable& table) const {
   std::vector<bool> keys(table.cols());
   std::vector<std::string> names = design_->columns;
   names.emplace_back("index");
-  names.insert(names.end(), design_->axis_names.begin(), design_->axis_names.end());
   for (const std::string& name : names) {
     if (const auto col = table.find_column(name)) keys[*col] = true;
+  }
+  for (const std::string& name : design_->axis_names) {
+    if (const auto col = table.find_axis(name)) keys[*col] = true;
   }
   if (const auto col = id_column(table)) keys[*col] = true;
   // pandas and R number the rows in a first column that has no name.
@@ -123,7 +127,6 @@ void PointFinder::check_index(const TextTable& table, Index row, Index col, Inde
   }
 }
 
-/// The greatest difference along an axis, as a share of the design's extent there.
 double PointFinder::separation(std::span<const double> place, Index point) const {
   double most = 0;
   for (Index axis = 0; axis < std::ssize(place); ++axis) {

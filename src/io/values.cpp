@@ -5,6 +5,7 @@
 #include <map>
 #include <sonde/parallel/error.hpp>
 
+#include "io/design_table.hpp"
 #include "io/screened_array.hpp"
 #include "io/value_block.hpp"
 
@@ -141,24 +142,17 @@ Values read_values_here(const ValueFiles& files, const DesignKeys& design) {
   return values;
 }
 
-template <class T>
-const std::vector<T>& design_column(const Results& design, const std::string& path) {
-  const auto entry = design.datasets.find(path);
-  const auto* values =
-      entry == design.datasets.end() ? nullptr : std::get_if<std::vector<T>>(&entry->second.values);
-  if (values == nullptr) throw InputError("the file to fit is not a design: it has no {}", path);
-  return *values;
-}
-
 }  // namespace
 
 DesignKeys design_keys(const Results& design, const Geometry& geometry) {
-  DesignKeys keys{.ids = design_column<std::string>(design, "/design/id"),
-                  .indices = design_column<Index>(design, "/design/index"),
+  DesignKeys keys{.ids = design_values<std::string>(design, "id"),
+                  .indices = design_values<Index>(design, "index"),
                   .axis_names = geometry.axis_names,
                   .geographic = geometry.geographic};
-  if (keys.ids.empty()) throw InputError("the design to fit has no points");
-  const std::vector<double>& coordinates = design_column<double>(design, "/design/points");
+  if (keys.ids.empty() || keys.indices.size() != keys.ids.size()) {
+    throw InputError("the design to fit has no points, or lacks /design/id or /design/index");
+  }
+  const auto coordinates = design_values<double>(design, "points");
   Matrix by_point(std::ssize(coordinates) / keys.points(), keys.points());
   std::copy_n(coordinates.begin(), by_point.values().size(), by_point.data());
   keys.coordinates = by_point.transposed();

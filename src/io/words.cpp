@@ -52,7 +52,6 @@ std::string_view without_unit(std::string_view name) {
 
 std::string axis_name(std::string_view heading) {
   std::string name(without_unit(heading));
-  std::ranges::replace(name, ',', '_');
   const bool numbered = name.size() > 1 && same_word(name.substr(0, 1), "x") &&
                         name.find_first_not_of("0123456789", 1) == std::string::npos;
   if (numbered || is_any_word(name, {"x", "y", "z"})) {
@@ -77,7 +76,7 @@ bool names_time(std::string_view name) {
 }
 
 bool names_identity(std::string_view name) {
-  return is_any_word(name, {"id", "name", "label", "station", "site", "index", "unnamed: 0"});
+  return is_any_word(name, {"id", "name", "label", "station", "site", "index", "#", "unnamed: 0"});
 }
 
 }  // namespace sonde

@@ -138,7 +138,7 @@ TEST(Sites, AreMatchedToTheAxesByName) {
   EXPECT_EQ(sites("y,x\n1,2\n").coordinates(0, 0), 2);
   EXPECT_EQ(sites("20 1\n30 2\n").coordinates(1, 0), 30);
   EXPECT_EQ(sites("index\n4\n9\n").indices, (std::vector<Index>{4, 9}));
-  EXPECT_EQ(sites("4\n9\n").indices, (std::vector<Index>{4, 9}));
+  EXPECT_EQ(sites("4\n9999\n").indices, (std::vector<Index>{4, 9999}));
   EXPECT_TRUE(refused_with("expected the columns lon, lat", [&] { sites("lat,depth\n1,2\n"); }));
   EXPECT_TRUE(refused_with("transposed", [&] { sites("1,2,3\n4,5,6\n"); }));
   EXPECT_TRUE(refused_with("whole number", [&] { sites("index\n4.5\n"); }));

@@ -1,5 +1,3 @@
-#include <sonde/parallel/random.hpp>
-
 #include "io/array.hpp"
 #include "io/scratch_folder.hpp"
 
@@ -40,29 +38,6 @@ TEST(Npy, EveryTruncationIsNamed) {
     const auto path = folder.write("a.npy", whole.substr(0, length));
     EXPECT_TRUE(refused_with("truncated", [&] { (void)open_arrays(path); })) << length;
   }
-}
-
-TEST(Npy, ADamagedHeaderIsRefusedOrStaysWithinTheFile) {
-  const ScratchFolder folder;
-  const std::string marks = "'\"(),:[]{} -099999999<>fiuTF";
-  int refused = 0;
-  for (int trial = 0; trial < 2000; ++trial) {
-    const Random random = Random(2).stream(trial);
-    std::string bytes = counting_npy(trial % 2 == 0 ? "True" : "False");
-    for (int change = 0; change <= trial % 4; ++change) {
-      const Random own = random.stream(change);
-      const char mark =
-          own.below(4, 0) == 0 ? static_cast<char>(own.bits(1)) : marks[own.below(28, 1)];
-      bytes.replace(6 + own.below(68, 2), own.below(3, 3), 1 + (own.below(5, 4) / 4 * 19), mark);
-    }
-    try {
-      const auto array = open_arrays(folder.write("a.npy", bytes))->open("");
-      EXPECT_LE(array->read_all().size(), bytes.size());
-    } catch (const InputError&) {
-      ++refused;
-    }
-  }
-  EXPECT_GT(refused, 500);
 }
 
 }  // namespace

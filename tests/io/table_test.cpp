@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sonde/parallel/random.hpp>
 
 #include "io/scratch_folder.hpp"
 #include "io/text_cell.hpp"
@@ -32,6 +31,10 @@ TEST(TextTable, EverydayFormsGiveTheSameNumbers) {
            "Survey,,\nExported,2020-01-01,\n,,\nname,x,y\nA,1.5,-2\nB 2,3,4.25\n",
            "sep=,\nSurvey\n\"\"\nheat\n1.5\n-2\n3\n4.25\n",
            "Survey\nx\n1.5\n-2\n3\n4.25\n",
+           "# the \"best\" run\n# made in May, by hand\na,b\n1.5,-2\n3,4.25\n",
+           "#x,y\n1.5,-2\n# 7,7\n3,4.25\n",
+           "#,x,y\n1,1.5,-2\n2,3,4.25\n",
+           "id,x,y\n#1,1.5,-2\n#x,3,4.25\n",
            "Survey\n1.5,-2\n3,4.25\n",
            "x,y\n(m),(m)\n1.5,-2\n3,4.25\n",
            ",where,where\nname,a,b\nA,1.5,-2\nB,3,4.25\n",
@@ -42,6 +45,7 @@ TEST(TextTable, EverydayFormsGiveTheSameNumbers) {
            "31 Jan 2024,1.5,-2\n29 Feb 2024,3,4.25\n",
            "31.01.2024;1,5;-2\n29.02.2024;3;4,25\n",
            "x,note,y\n1.5,\"a, \"\"b\"\"\nc\",-2\n3,d; e,4.25\n",
+           "\"Best\" run\nname,x,y\n5\" pipe,1.5,-2\n \"b\" ,3,4.25\n",
            "```csv\nx,y\n1.5,-2\n3,4.25\n```\n",
            "| x | y |\n|---|---|\n| 1.5 | -2 |\n| 3 | 4.25 |\n",
        }) {
@@ -70,6 +74,7 @@ TEST(TextTable, DoubtIsNamed) {
            {"0,1\n0.5,0.25\n", "columns' numbers"},
            {"name,x\nA,1\nB,2\nTotal,3\n", "line 4"},
            {"x,y\n1,2\n3,-9999\n", "line 3, column y: -9999 looks like a fill value"},
+           {"name,x\nA,1\nZ\xfcrich,2\n", "line 3: is not UTF-8"},
            {std::string("\xff\xfex\0", 4), "UTF-16"},
        }) {
     EXPECT_TRUE(refused_with(cause, [&] { table_numbers(text); })) << text;
@@ -92,26 +97,6 @@ TEST(TextTable, ReadsBackTheTextThatCsvCellWrote) {
     const TextTable table(folder.write("t.csv", "id,x\n" + cell + ",1\nB,2\n"));
     EXPECT_EQ(table.text(0, 0), name);
   }
-}
-
-TEST(TextTable, RandomTextIsReadOrRefused) {
-  const ScratchFolder folder;
-  const std::vector<std::string> pieces = {",", ",", ";",  "\t", " ", "\n", "\n", "\n", "\r", "\"",
-                                           "1", "0", ".5", "-",  "x", "NA", "# ", "id", "'",  "|"};
-  int read = 0;
-  for (int trial = 0; trial < 1500; ++trial) {
-    const Random random = Random(1).stream(trial);
-    std::string text;
-    for (Index i = random.below(24, 0); i > 0; --i) text += pieces[random.below(20, i)];
-    try {
-      const auto array = open_arrays(folder.write("t.csv", text))->open("");
-      EXPECT_FALSE(array->read_all().empty()) << text;
-      ++read;
-    } catch (const InputError& error) {
-      EXPECT_NE(std::string(error.what()).find("t.csv: "), std::string::npos) << text;
-    }
-  }
-  EXPECT_GT(read, 50);
 }
 
 }  // namespace

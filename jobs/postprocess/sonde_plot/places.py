@@ -1,5 +1,6 @@
 """Fields and points on a line, a grid or a cloud of places."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,13 +84,22 @@ def thinning(shape: tuple[int, ...]) -> tuple[Any, ...]:
     )
 
 
+def axis_of(scale: h5py.Dataset, design: Design) -> str:
+    """The design's name for the axis that a dimension scale labels."""
+    name: str = scale.name.rsplit("/", 1)[-1]
+    if not design.geographic:
+        return name
+    words = " ".join([name, *(text_attribute(scale, key) for key in ("units", "standard_name"))])
+    return design.axis_names[1 if re.search(r"lat|degrees?_n", words, re.IGNORECASE) else 0]
+
+
 def grid_coordinates(dataset: h5py.Dataset, rank: int, design: Design) -> list[Array]:
     """From the dimension scales, in the order of the design's axes."""
     scales = [dimension[0] for dimension in list(dataset.dims)[-rank:]]
     picks = thinning(dataset.shape[-rank:])
     lines = [np.atleast_1d(numbers(scale[pick])) for scale, pick in zip(scales, picks)]
     grids = [np.squeeze(grid) for grid in np.meshgrid(*lines, indexing="ij")]
-    names = [scale.name.rsplit("/", 1)[-1] for scale in scales]
+    names = [axis_of(scale, design) for scale in scales]
     if set(design.axis_names) <= set(names):
         return [grids[names.index(name)] for name in design.axis_names]
     raise InputError(f"{dataset.name} has no coordinates")
