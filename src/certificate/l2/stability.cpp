@@ -95,7 +95,16 @@ Stability certify(const System& system, const Matrix& gramian) {
   return from_root(system.comm, [&] { return bounds_from_triangle(system, upper, trace); });
 }
 
-Stability certify(const Model& model, const System& system, const Matrix& gramian) {
+Stability certify(const Model& model, const Design& design) {
+  const System system = system_of(model, design);
+  if (model.sparsity > 0 && system.rows() < system.cols) {
+    // A A' has the same largest eigenvalue as A'A, and is smaller.
+    return from_root(system.comm, [&] {
+      const Matrix small = gram_matrix(system.block({0, system.points()}), Op::transposed);
+      return Stability{0, bounds_from_gramian(system, small, trace_of(small)).beta};
+    });
+  }
+  const Matrix gramian = gramian_of(system);
   if (model.parts.empty()) return certify(system, gramian);
   return from_root(system.comm, [&] {
     Stability bounds{std::numeric_limits<double>::infinity(), 0};
@@ -107,11 +116,6 @@ Stability certify(const Model& model, const System& system, const Matrix& gramia
     }
     return bounds;
   });
-}
-
-Stability certify(const Model& model, const Design& design) {
-  const System system = system_of(model, design);
-  return certify(model, system, gramian_of(system));
 }
 
 double chernoff_points(double kappa, Index dimension, double delta, double risk,

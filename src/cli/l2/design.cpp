@@ -118,8 +118,9 @@ void record_measurements(const Model& model, const Design& design, Outcome& outc
 Outcome report_l2_design(const Model& model, const Design& design, const Lineage& lineage,
                          std::optional<double> target) {
   const System system = system_of(model, design);
-  const Matrix gramian = gramian_of(system);
-  const Stability stability = certify(model, system, gramian);
+  const bool stored = model.linear() && model.dimension() <= largest_stored_gramian;
+  const Matrix gramian = stored ? gramian_of(system) : Matrix();
+  const Stability stability = stored ? certify(system, gramian) : certify(model, design);
   Outcome outcome{.summary = describe_model(model) + fmt::format("Points: {}", design.size())};
   const Index kept = std::ssize(lineage.ids);
   outcome.summary += kept > 0 && kept < design.size()
@@ -139,9 +140,7 @@ Outcome report_l2_design(const Model& model, const Design& design, const Lineage
   results.put("/design/weight", "point", design.weights);
   if (!model.indices.empty())
     results.datasets["/subspace/multi_index"] = index_dataset(model.indices);
-  if (model.linear() && model.dimension() <= largest_stored_gramian) {
-    results.put("/certificate/gramian", "mode", "other_mode", gramian);
-  }
+  if (stored) results.put("/certificate/gramian", "mode", "other_mode", gramian);
   results.groups["/certificate"] = {{"alpha", stability.alpha},
                                     {"beta", stability.beta},
                                     {"condition", stability.condition()},
@@ -171,8 +170,9 @@ Outcome run_l2_design(Invocation& call) {
     job.set_default("space.measure", "uniform");
     job.set("dictionary.generate", "christoffel");
   }
+  if (job.has("subspace.grow")) job.set_default("design.extend", job.text("subspace.grow"));
   Model model = read_model(call.comm, job);
-  const Index candidates = model.candidates ? restrict_candidates(call, *model.candidates) : 0;
+  const Index candidates = model.candidates ? attach_allowed(call, *model.candidates) : 0;
   const GivenPoints given = read_starting_points(job, model);
   const MethodMaker make_method = Registered<MethodMaker>::chosen(job, "design.method", "auto");
   const Request request = read_l2_request(call, model, given, candidates);

@@ -129,13 +129,11 @@ std::string describe_fields(const Model& model, const Fit& fit, const Statistics
   for (Index f = 0; f < std::min(values.fields(), fields_in_summary); ++f) {
     text += fmt::format("Field {}: mean {:.6g}, variance {:.6g}, misfit {:.3g}", values.labels[f],
                         statistics.mean[f], statistics.variance[f], fit.misfit[f]);
-    if (!std::isnan(fit.leave_one_out[f]))
+    if (std::isfinite(fit.leave_one_out[f])) {
       text += fmt::format(", leave-one-out error {:.3g}", fit.leave_one_out[f]);
-    if (!model.parts.empty()) text += fmt::format(", in part {}", fit.part[f]);
-    if (model.sparsity > 0) {
-      text += fmt::format(", {} terms",
-                          model.dimension() - std::ranges::count(fit.coefficients.col(f), 0.0));
     }
+    if (!model.parts.empty()) text += fmt::format(", in part {}", fit.part[f]);
+    if (model.sparsity > 0) text += fmt::format(", {} terms", fit.support[f].size());
     text += '\n';
     const bool indices = model.axes.size() > 1 && values.fields() <= 3;
     for (Index k = 0; indices && k < statistics.sobol_first.cols(); ++k) {
@@ -147,14 +145,15 @@ std::string describe_fields(const Model& model, const Fit& fit, const Statistics
   }
   if (values.fields() > fields_in_summary)
     text += fmt::format("The file holds {} more fields.\n", values.fields() - fields_in_summary);
+  if (std::ranges::count(fit.leave_one_out, HUGE_VAL) > 0) {
+    text += "A leave-one-out error needs more points: the fit cannot spare every one of these.\n";
+  }
   return text;
 }
 
 void record_l2_fit(const Model& model, const Fit& fit, const Statistics& statistics,
                    Results& results) {
-  const Matrix coefficients =
-      model.to_columns.empty() ? fit.coefficients : product(model.to_columns, fit.coefficients);
-  results.put("/fit/coefficients", "sample", "mode", coefficients.transposed());
+  results.put("/fit/coefficients", "sample", "mode", own_coefficients(model, fit).transposed());
   results.put("/fit/misfit", "sample", fit.misfit);
   results.put("/fit/leave_one_out", "sample", fit.leave_one_out);
   results.put("/fit/mean", "sample", statistics.mean);
@@ -226,6 +225,11 @@ Outcome run_l2_fit(Invocation& call) {
 
   Results& results = outcome.results;
   record_values(results, recorded, values);
+  // With these, a design that grows from this fit can extend its points.
+  for (const char* name : {"/design/campaign", "/design/weight", "/design/measurement",
+                           "/subspace/multi_index", "/subspace/draws"}) {
+    if (recorded.datasets.contains(name)) results.datasets[name] = recorded.datasets.at(name);
+  }
   record_l2_fit(model, fit, statistics, results);
   if (places) {
     results.fields["/fit/field"] = fields_on(*places, model, fit.coefficients);

@@ -173,29 +173,4 @@ GivenPoints read_starting_points(Settings& job, const Model& model) {
   return earlier;
 }
 
-Index restrict_candidates(Invocation& call, Dictionary& candidates) {
-  Index left = candidates.size();
-  auto allowed = std::make_shared<TileArray>(call.comm, candidates.rows(), 1);
-  std::fill_n(allowed->tile(0), candidates.rows(), 1.0);
-  for (const auto& [key, wanted] :
-       {std::pair{"constraints.allowed", true}, {"constraints.forbidden", false}}) {
-    if (!call.job.has(key)) continue;
-    const auto formula = formula_block(call.job, key, candidates);
-    Index count = 0;
-    for (Index t = 0; t < candidates.tiles(); ++t) {
-      const double* holds = formula->tile(t);
-      for (Index i = 0; i < candidates.tile(t).rows(); ++i) {
-        if ((std::abs(holds[i]) > 0) != wanted) allowed->tile(t)[i] = 0;
-        count += allowed->tile(t)[i] != 0 ? 1 : 0;
-      }
-    }
-    count = call.comm.sum(count);
-    if (count == 0) call.job.fail(key, "leaves no candidate");
-    if (count == left) call.monitor.note(fmt::format("{} excludes no candidate.", key));
-    left = count;
-    candidates.attach(Block::allowed, allowed);
-  }
-  return left;
-}
-
 }  // namespace sonde::l2

@@ -26,7 +26,4 @@ struct GivenPoints {
 /// `design.extend`, then `constraints.fixed`.
 [[nodiscard]] GivenPoints read_starting_points(Settings& job, const Model& model);
 
-/// Attaches `constraints.allowed` and `forbidden` to the candidates, and returns how many are left.
-Index restrict_candidates(Invocation& call, Dictionary& candidates);
-
 }  // namespace sonde::l2

@@ -15,9 +15,12 @@ namespace {
 constexpr double cholesky_condition = 1e4;
 
 Fit blank_fit(Index dimension, Index fields) {
-  return {Matrix(dimension, fields), std::vector(fields, std::numeric_limits<double>::infinity()),
+  return {Matrix(dimension, fields),
           std::vector(fields, std::numeric_limits<double>::infinity()),
-          std::vector<Stability>(fields), std::vector<Index>(fields)};
+          std::vector(fields, std::numeric_limits<double>::infinity()),
+          std::vector<Stability>(fields),
+          std::vector<Index>(fields),
+          std::vector<std::vector<Index>>(fields)};
 }
 
 void copy_field(const Fit& from, Index source, Fit& to, Index target) {
@@ -26,6 +29,7 @@ void copy_field(const Fit& from, Index source, Fit& to, Index target) {
   to.leave_one_out[target] = from.leave_one_out[source];
   to.stability[target] = from.stability[source];
   to.part[target] = from.part[source];
+  to.support[target] = from.support[source];
 }
 
 Matrix residual_block(const System& system, Range points, const Matrix& block, const Matrix& sides,
@@ -142,6 +146,7 @@ Fit fit_union(const Model& model, const System& system, const Matrix& sides, boo
   for (const Matrix& span : model.spans(model.parts)) {
     Fit fit = fit_in_span(system, span, sides, leave_one_out);
     std::ranges::fill(fit.part, std::ssize(all));
+    std::ranges::fill(fit.support, model.parts[all.size()]);
     all.push_back(fit.stability.front());
     // A part that the points do not determine might be the one that fits best.
     if (all.back().alpha == 0) return fit;
@@ -161,10 +166,12 @@ Fit fit_sparse(const Model& model, const System& system, const Matrix& sides, bo
     const Index first = system.offsets[points.begin];
     return whole.block(first, 0, system.offsets[points.end] - first, whole.cols());
   };
+  const Matrix functions = model.own_functions();
+  const Matrix turned = functions.empty() ? Matrix() : product(whole, functions);
   std::vector<Index> supports;
   const Range mine = system.comm.share(sides.cols());
   for (Index f = mine.begin; f < mine.end; ++f) {
-    std::ranges::copy(sparse_support(whole, sides.col(f), model.sparsity),
+    std::ranges::copy(sparse_support(turned.empty() ? whole : turned, sides.col(f), model.sparsity),
                       std::back_inserter(supports));
     supports.push_back(-1);
   }
@@ -172,11 +179,12 @@ Fit fit_sparse(const Model& model, const System& system, const Matrix& sides, bo
 
   Fit all = blank_fit(system.cols, sides.cols());
   auto next = supports.begin();
-  for (Index f = 0; f < sides.cols(); ++f, ++next) {
-    Matrix span(system.cols, std::find(next, supports.end(), -1) - next);
-    for (Index j = 0; j < span.cols(); ++j) span(*next++, j) = 1;
+  for (Index f = 0; f < sides.cols(); ++f) {
+    const std::vector<Index> support(next, std::find(next, supports.end(), -1));
+    next += std::ssize(support) + 1;
     const Matrix side = sides.block(0, f, sides.rows(), 1);
-    copy_field(fit_in_span(stored, span, side, leave_one_out), 0, all, f);
+    copy_field(fit_in_span(stored, model.spans({support}).front(), side, leave_one_out), 0, all, f);
+    all.support[f] = support;
   }
   return all;
 }
@@ -230,6 +238,18 @@ Fit fit_fields(const Model& model, const Design& design, Matrix readings,
   }
   if (!model.to_basis.empty()) all.coefficients = product(model.to_basis, all.coefficients);
   return all;
+}
+
+Matrix own_coefficients(const Model& model, const Fit& fit) {
+  Matrix all =
+      model.to_columns.empty() ? fit.coefficients : product(model.to_columns, fit.coefficients);
+  if (model.linear()) return all;
+  // Off its support a field holds only the rounding of the change of basis.
+  Matrix kept(all.rows(), all.cols());
+  for (Index f = 0; f < all.cols(); ++f) {
+    for (const Index j : fit.support[f]) kept(j, f) = all(j, f);
+  }
+  return kept;
 }
 
 }  // namespace sonde::l2

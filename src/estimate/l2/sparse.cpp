@@ -14,35 +14,48 @@ struct Pursuit {
   std::vector<double> coefficients;  ///< Of the columns, after the last.
 };
 
+/// Adds the part of `vector` that the orthonormal `columns` leave, with length 1, and returns it.
+std::span<const double> append_orthonormal(Matrix& columns, std::span<const double> vector) {
+  const Index last = columns.cols();
+  columns.resize(columns.rows(), last + 1);
+  std::vector<double> rest(vector.begin(), vector.end());
+  for (int pass = 0; pass < 2; ++pass) {
+    add_scaled(rest, -1, product(columns, product(columns, rest, Op::transposed)));
+  }
+  add_scaled(columns.col(last), 1 / std::sqrt(dot(rest, rest)), rest);
+  return columns.col(last);
+}
+
 /// Each step takes the column that lowers the residual most once all are refitted.
-Pursuit pursue(Matrix remainders, std::span<const double> side, Index steps) {
+Pursuit pursue(const Matrix& matrix, std::span<const double> side, Index steps) {
   Pursuit path;
   std::vector<double> residual(side.begin(), side.end());
   std::vector<double> leverage(side.size());
-  std::vector<double> floors(remainders.cols());
-  for (Index j = 0; j < remainders.cols(); ++j) {
-    floors[j] = 1e-16 * dot(remainders.col(j), remainders.col(j));
-  }
-  Matrix overlaps(remainders.cols(), steps);
+  // Each column's product with the residual, and its squared distance from those taken.
+  std::vector<double> pulls = product(matrix, side, Op::transposed);
+  std::vector<double> squares(matrix.cols());
+  for (Index j = 0; j < matrix.cols(); ++j) squares[j] = dot(matrix.col(j), matrix.col(j));
+  std::vector<double> floors = squares;
+  scale(floors, 1e-12);
+  Matrix directions(matrix.rows(), 0);
+  Matrix overlaps(matrix.cols(), steps);
   const double exact = 1e-26 * dot(side, side);
   for (Index step = 0; step < steps && (step == 0 || dot(residual, residual) > exact); ++step) {
-    const std::vector<double> pulls = product(remainders, residual, Op::transposed);
     Index best = -1;
     double gain = -1;
-    for (Index j = 0; j < remainders.cols(); ++j) {
-      const double square = dot(remainders.col(j), remainders.col(j));
-      if (square <= floors[j] || pulls[j] * pulls[j] <= gain * square) continue;
+    for (Index j = 0; j < matrix.cols(); ++j) {
+      if (squares[j] <= floors[j] || pulls[j] * pulls[j] <= gain * squares[j]) continue;
       best = j;
-      gain = pulls[j] * pulls[j] / square;
+      gain = pulls[j] * pulls[j] / squares[j];
     }
     if (best < 0) break;
-    std::vector<double> direction(remainders.col(best).begin(), remainders.col(best).end());
-    scale(direction, 1 / std::sqrt(dot(direction, direction)));
-    std::ranges::copy(product(remainders, direction, Op::transposed), overlaps.col(step).begin());
-    add_outer(remainders, -1, direction, overlaps.col(step));
+    const std::span<const double> direction = append_orthonormal(directions, matrix.col(best));
+    std::ranges::copy(product(matrix, direction, Op::transposed), overlaps.col(step).begin());
     path.columns.push_back(best);
     path.coefficients.push_back(dot(direction, residual));
     add_scaled(residual, -path.coefficients.back(), direction);
+    add_scaled(pulls, -path.coefficients.back(), overlaps.col(step));
+    for (Index j = 0; j < matrix.cols(); ++j) squares[j] -= overlaps(j, step) * overlaps(j, step);
     double error = 0;
     for (std::size_t i = 0; i < residual.size(); ++i) {
       leverage[i] += direction[i] * direction[i];

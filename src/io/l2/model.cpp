@@ -166,9 +166,7 @@ void read_nonlinear(Settings& job, Model& model) {
   const Index d = model.dimension();
   if (job.has("subspace.sparsity")) {
     model.sparsity = job.integer("subspace.sparsity", 1, d);
-    if (job.has("subspace.union") || !model.to_basis.empty()) {
-      job.fail("subspace.sparsity", "cannot be combined with subspace.union or derivatives");
-    }
+    if (job.has("subspace.union")) job.fail("subspace.union", "give this or sparsity, not both");
   }
   if (!job.has("subspace.union")) return;
   const auto* parts = job.value("subspace.union").as<Value::List>();

@@ -4,6 +4,7 @@
 #include <sonde/parallel/limits.hpp>
 #include <sonde/parallel/petsc.hpp>
 
+#include "select/l2/exchange.hpp"
 #include "select/l2/search.hpp"
 
 namespace sonde::l2 {
@@ -11,24 +12,29 @@ namespace {
 
 /// What each stage of one design may cost at effort 1, in floating-point operations. Counting
 /// them, not seconds, keeps the result the same on a busy machine.
-constexpr double stage_operations = 1e11;
+constexpr double stage_operations = 3e11;
+/// What all further starts of a small design may cost.
+constexpr double restart_operations = 3e9;
 
 Index affordable(double effort, double cost, double most) {
   return std::llround(effort * std::min(stage_operations / cost, most));
 }
 
-Index polish_evaluations(const Model& model, Index points, double effort) {
+double evaluation_cost(const Model& model, Index points) {
   const auto d = static_cast<double>(model.dimension());
-  const auto rows = static_cast<double>(points * model.most_readings());
-  if (40 * rows * d > memory_per_rank(model.comm)) return 0;
-  const bool moves = !model.candidates && model.point_values();
-  return affordable(effort, d * d * ((5 * rows) + (20 * d)), moves ? 300 : 100);
+  return d * d * ((3 * static_cast<double>(points * model.most_readings())) + (8 * d));
+}
+
+Index polish_evaluations(const Model& model, Index points, double effort) {
+  const auto values = static_cast<double>(points * model.most_readings() * model.dimension());
+  if (48 * values > memory_per_rank(model.comm)) return 0;
+  return affordable(effort, evaluation_cost(model, points), points_move(model) ? 300 : 100);
 }
 
 /// Gauss's rule makes A'A the identity: on one axis for any size, and on several if its grid has
 /// just that many points.
 std::optional<Design> gauss_design(const Model& model, Index size) {
-  if (model.candidates || !model.point_values()) return std::nullopt;
+  if (!points_move(model)) return std::nullopt;
   const MultiIndex top = highest(model.indices);
   std::vector<AxisRule> rules;
   double count = 1;
@@ -61,6 +67,13 @@ Design all_candidates(const Model& model, const Dictionary& candidates) {
   return all;
 }
 
+Design shuffled(const Design& design, Random random) {
+  std::vector<Index> order(design.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index i) { return random.bits(i); });
+  return design.subset(order);
+}
+
 /// Designs of one size after another, each starting from the last.
 class AutoSearch {
  public:
@@ -86,7 +99,7 @@ class AutoSearch {
       request_.monitor->progress(fmt::format("{} points", size), static_cast<double>(step),
                                  static_cast<double>(rounds + 1));
       const Random random = request_.random.stream(size).stream(step);
-      last_ = step < rounds ? exchanged(size, random) : polished(size, random);
+      last_ = step < rounds ? exchanged(last_, size, random) : best_of_starts(size, random);
       ++step;
       request_.monitor->checkpoint(stage, state);
     }
@@ -97,56 +110,88 @@ class AutoSearch {
 
  private:
   [[nodiscard]] Index pool_size(Index size) const {
-    // Rows that stay in the cache are scanned several times faster.
+    // Rows that stay in the cache are scanned faster.
     const Index cached = (Index{1} << 20) / (model_.dimension() * model_.most_readings());
     return std::max(2 * size, std::min(cached, 1000 + (20 * size)));
+  }
+  [[nodiscard]] double round_cost(Index size) const {
+    const auto m = static_cast<double>(model_.most_readings());
+    const auto d = static_cast<double>(model_.dimension());
+    return 8 * m * static_cast<double>(size) * m * static_cast<double>(pool_size(size)) * d;
   }
 
   /// None where the points are so many that random ones serve, and exchange would be slow.
   [[nodiscard]] Index exchange_rounds(Index size) const {
-    const auto m = static_cast<double>(model_.most_readings());
-    const auto d = static_cast<double>(model_.dimension());
-    const double rows = m * static_cast<double>(size);
-    const double cost = 8 * rows * m * static_cast<double>(pool_size(size)) * d;
-    if (cost > stage_operations * request_.effort && rows > 8 * d) return 0;
-    const bool moves = !model_.candidates && model_.point_values();
-    return std::max<Index>(1,
-                           affordable(request_.effort, cost, (moves ? 2 : 8) / (warm_ ? 2. : 1.)));
+    const double cost = round_cost(size);
+    const bool plenty = size * model_.most_readings() > 8 * model_.dimension();
+    if (plenty && 3 * cost > stage_operations * request_.effort) return 0;
+    const double most = (points_move(model_) ? 2 : 16) / (warm_ ? 2.0 : 1.0);
+    return std::max<Index>(1, affordable(request_.effort, cost, most));
   }
 
-  [[nodiscard]] Design exchanged(Index size, Random random) const {
+  [[nodiscard]] Design exchanged(const Design& from, Index size, Random random) const {
     const LogEvent event("l2 exchange");
     const Index count = pool_size(size);
     const bool few = model_.candidates && model_.candidates->size() <= 2 * count;
-    const Design offered =
-        few ? all_candidates(model_, *model_.candidates) : sampler_.draw(random, {0, count});
-    Design pool = without_repeats(join(last_, offered), last_.size());
+    const Design offered = few ? shuffled(all_candidates(model_, *model_.candidates), random)
+                               : sampler_.draw(random, {0, count});
+    Design pool = without_repeats(join(from, offered), from.size());
     sampler_.weigh(pool);
     return on_root(model_.comm, [&] {
-      Exchange exchange(model_, pool, request_.fixed.size(), last_.size(), size);
-      while (std::ssize(exchange.members()) > size) exchange.remove_worst();
-      while (std::ssize(exchange.members()) < size && exchange.add_best()) {
-      }
+      Exchange exchange(model_, pool, request_.fixed.size(), from.size(), size);
+      exchange.resize(size);
       exchange.sweep();
       return pool.subset(exchange.members());
     });
   }
 
-  [[nodiscard]] Design polished(Index size, Random random) const {
-    const Index fixed = request_.fixed.size();
-    Design design = last_;
-    if (exchange_rounds(size) == 0) {
-      design = join(request_.fixed, sampler_.draw(random, {fixed, size}));
-      design = without_repeats(design, fixed);
-      sampler_.weigh(design);
+  /// `size` points, though draws from a dictionary repeat themselves.
+  [[nodiscard]] Design drawn(Index size, Random random) const {
+    Design design = request_.fixed;
+    for (Index round = 0; round < 8 && design.size() < size; ++round) {
+      design = join(design, sampler_.draw(random, {round * size, (round + 1) * size}));
+      design = without_repeats(design, request_.fixed.size());
     }
+    design = design.first(std::min(size, design.size()));
+    sampler_.weigh(design);
+    return design;
+  }
+
+  [[nodiscard]] Design polished(Design design) const {
     // The margin leaves room for the certificate's own.
-    const PolishPlan plan{fixed, polish_evaluations(model_, size, request_.effort),
+    const PolishPlan plan{request_.fixed.size(),
+                          polish_evaluations(model_, design.size(), request_.effort),
                           request_.condition.value_or(1) * (1 - 1e-6)};
     if (plan.evaluations < 3) return design;
     design = on_root(model_.comm, [&] { return polish(model_, design, plan); });
     balance_weights(model_, design);
     return design;
+  }
+
+  /// Small designs have poor local optima, and can afford to start afresh.
+  [[nodiscard]] Design best_of_starts(Index size, Random random) const {
+    const Index rounds = exchange_rounds(size);
+    Design best = polished(rounds > 0 ? last_ : drawn(size, random));
+    const double cost =
+        (static_cast<double>(rounds) * round_cost(size)) + (300 * evaluation_cost(model_, size));
+    const auto starts =
+        static_cast<Index>(request_.effort * std::min(restart_operations / cost, 7.0));
+    if (starts == 0 || rounds == 0 || size == request_.fixed.size()) return best;
+    double least = certify(model_, best).condition();
+    for (Index start = 0; start < starts && least > request_.condition.value_or(1.001); ++start) {
+      Design design = request_.fixed;
+      for (Index round = 0; round < rounds; ++round) {
+        design = exchanged(design, size, random.stream(start).stream(round));
+      }
+      design = polished(std::move(design));
+      // The margin keeps rounding from choosing between two copies of one optimum.
+      if (const double condition = certify(model_, design).condition();
+          condition < 0.9999 * least) {
+        least = condition;
+        best = std::move(design);
+      }
+    }
+    return best;
   }
 
   const Model& model_;

@@ -7,6 +7,7 @@
 #include <sonde/parallel/limits.hpp>
 #include <sonde/select/christoffel.hpp>
 
+#include "select/l2/exchange.hpp"
 #include "select/l2/search.hpp"
 
 namespace sonde::l2 {
@@ -237,20 +238,34 @@ Method make_l2_bss(Settings& job, const Model& model) {
           sampler};
 }
 
+/// The pool in reverse order of removal, so that each prefix is a pruned design.
+Design ranked_by_pruning(const Model& model, Design pool, const Request& request) {
+  const Index least = request.condition ? least_points(model, request) : *request.points;
+  // Starting afresh from time to time drops the removed points from the products.
+  for (Index size = pool.size(); size > least;) {
+    request.monitor->progress("pruning", static_cast<double>(pool.size() - size),
+                              static_cast<double>(pool.size() - least));
+    request.monitor->checkpoint("l2-pruning", [] { return SavedState(); });
+    const Index next = std::max(least, 2 * size / 3);
+    pool = on_root(model.comm, [&] {
+      Exchange exchange(model, pool.first(size), request.fixed.size(), size, size);
+      const std::vector<Index> removed = exchange.resize(next);
+      std::vector<Index> order = exchange.members();
+      order.insert(order.end(), removed.rbegin(), removed.rend());
+      for (Index i = size; i < pool.size(); ++i) order.push_back(i);
+      return pool.subset(order);
+    });
+    size = next;
+  }
+  return pool;
+}
+
 Method make_l2_pruning(Settings& job, const Model& model) {
   require_linear(job, model, false);
   const SharedSampler sampler = read_sampler(job, model);
   return {[&model, draw_pool = read_pool(job, model, sampler)](const Request& request) {
-            const Index fixed = request.fixed.size();
             const Design pool = draw_pool(request);
-            // The pool in reverse order of removal, so that each prefix is a pruned design.
-            const Design ranked = on_root(model.comm, [&] {
-              Exchange exchange(model, pool, fixed, pool.size(), model.dimension());
-              std::vector<Index> order(pool.size());
-              std::iota(order.begin(), order.end(), 0);
-              for (Index i = pool.size() - 1; i >= fixed; --i) order[i] = exchange.remove_worst();
-              return pool.subset(order);
-            });
+            const Design ranked = ranked_by_pruning(model, pool, request);
             return search_size(model, request, pool.size(),
                                [&](Index size) { return Selection{ranked.first(size)}; });
           },

@@ -26,8 +26,19 @@ double Model::data_scale(const Points& points, Index row, Index reading) const {
   return reading_scales[reading] * axes[reading - 1].measure.slope(x);
 }
 
+Matrix Model::own_functions() const {
+  const Matrix& upper = to_columns.empty() ? to_basis : to_columns;
+  if (upper.empty()) return {};
+  Matrix functions = invert_lower(upper.transposed()).transposed();
+  for (Index j = 0; j < functions.cols(); ++j) {
+    scale(functions.col(j), 1 / std::sqrt(dot(functions.col(j), functions.col(j))));
+  }
+  return functions;
+}
+
 std::vector<Matrix> Model::spans(const std::vector<std::vector<Index>>& lists) const {
   std::vector<Matrix> result;
+  if (lists.empty()) return result;
   const Matrix lower = (to_columns.empty() ? to_basis : to_columns).transposed();
   for (const auto& list : lists) {
     Matrix functions(dimension(), std::ssize(list));
@@ -109,6 +120,8 @@ void measure_derivatives(Model& model, std::vector<Measurement> measurements) {
 ChristoffelFunction::ChristoffelFunction(const Model& model)
     : model_(&model),
       spans_(model.spans(model.parts)),
+      sparse_functions_(model.sparsity > 0 ? model.own_functions() : Matrix()),
+      scratch_(sparse_functions_.rows()),
       values_(model.dimension() * model.most_readings()) {}
 
 double ChristoffelFunction::largest_response(const Matrix& readings) const {
@@ -135,8 +148,11 @@ void ChristoffelFunction::operator()(const Tile& tile, double* out) const {
   const Index d = model_->dimension();
   for (const Measurement& kind : model_->measurements) {
     const Index m = std::ssize(kind.readings);
-    for (Index a = 0; a < m; ++a)
-      model_->measured->evaluate(tile, kind.readings[a], values_[a * d]);
+    for (Index a = 0; a < m; ++a) {
+      const bool direct = sparse_functions_.empty();
+      model_->measured->evaluate(tile, kind.readings[a], direct ? values_[a * d] : scratch_.data());
+      if (!direct) multiply({scratch_.data(), d}, sparse_functions_, values_[a * d]);
+    }
     if (m == 1 && model_->linear()) {
       row_products(values_.data(), values_.data(), d, out);
     } else {

@@ -26,7 +26,6 @@ struct Stability {
 /// For a union of subspaces the bounds hold on the sum of any two, where the difference of two of
 /// its members lies. For a sparse model they are those of the whole matrix.
 [[nodiscard]] Stability certify(const Model& model, const Design& design);
-[[nodiscard]] Stability certify(const Model& model, const System& system, const Matrix& gramian);
 
 /// Independent draws with sup w K = `kappa` give |A'A - I|_2 <= `delta` from this many points on,
 /// except with probability `risk`. `log_subspaces` is the logarithm of how many must be served.

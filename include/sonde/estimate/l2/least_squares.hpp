@@ -14,6 +14,8 @@ struct Fit {
   /// alpha = 0 is not fitted, and has zero coefficients.
   std::vector<Stability> stability;
   std::vector<Index> part;  ///< For a union of subspaces, the one that fits best.
+  /// For a union or a sparse model, the functions that each field uses.
+  std::vector<std::vector<Index>> support;
   double leave_one_out_seconds = 0;
 };
 
@@ -28,6 +30,9 @@ struct FitOptions {
 /// design's system, in the user's units, with NaN for a gap.
 [[nodiscard]] Fit fit_fields(const Model& model, const Design& design, Matrix readings,
                              const FitOptions& options = {});
+
+/// The coefficients of a tabulated basis's own columns, or else of the model's `basis`.
+[[nodiscard]] Matrix own_coefficients(const Model& model, const Fit& fit);
 
 /// Not collective. At most `terms` columns of `matrix`, ascending, that explain `side`: by
 /// orthogonal matching pursuit, with as many as give the least leave-one-out error.

@@ -53,6 +53,9 @@ struct Model {
   [[nodiscard]] Index local_dimension() const;
   /// The factor from a reading in the user's units, at the given coordinates, to one of `measured`.
   [[nodiscard]] double data_scale(const Points& points, Index row, Index reading) const;
+  /// The functions that `parts` and `sparsity` count, with norm 1, as `measured` coefficients;
+  /// empty if they are `measured` itself.
+  [[nodiscard]] Matrix own_functions() const;
   /// For each list of functions, an orthonormal basis of their span, as `measured` coefficients.
   [[nodiscard]] std::vector<Matrix> spans(const std::vector<std::vector<Index>>& lists) const;
 };
@@ -87,6 +90,8 @@ class ChristoffelFunction {
 
   const Model* model_;
   std::vector<Matrix> spans_;
+  Matrix sparse_functions_;
+  TileBuffer scratch_;
   TileBuffer values_;
 };
 
