@@ -18,13 +18,6 @@ struct TimeEstimate {
   double divisible = 0;
 };
 
-/// The methods reach mu = 2 with at most about 1.5 d points.
-Index expected_points(const Problem& problem, const Request& request) {
-  const Index most = most_points(problem, request);
-  const Index typical = request.constraints.fixed.rows() + 1 + (3 * problem.dimension() / 2);
-  return request.mu ? std::min(most, typical) : most;
-}
-
 Request trial_request(const Problem& trial, Request request, Storage storage, Index new_points) {
   request.points = request.constraints.fixed.rows() + new_points;
   request.mu.reset();

@@ -11,14 +11,13 @@ namespace {
                                                         Residuals::State state, Index i,
                                                         double envelope) {
   const double p = state.p[i];
-  const double floor = state.floor[i];
   if (conditional == Conditional::admitted) {
-    return floor < std::numeric_limits<double>::infinity() ? envelope : 0;
+    return p > -std::numeric_limits<double>::infinity() ? envelope : 0;
   }
-  if (conditional == Conditional::power) return p > floor ? p : 0;
+  if (conditional == Conditional::power) return p > 0 ? p : 0;
   const double base = conditional == Conditional::improving ? 1 : 0;
   const double chance = (base + (std::max(state.s[i], 0.0) / p)) * envelope;
-  return p > floor ? chance : 0;
+  return p > 0 ? chance : 0;
 }
 
 SONDE_VECTORISED void conditional_chances(Conditional conditional, Residuals::State state,

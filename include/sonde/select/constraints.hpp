@@ -12,6 +12,9 @@ struct Constraints {
   double spacing = 0;
   /// The most that the new points may cost together.
   double budget = std::numeric_limits<double>::infinity();
+  /// The budget keeps `reserve` back for each of the first `reserved` new points still to come.
+  double reserve = 0;
+  Index reserved = 0;
 
   /// Whether a pick can rule other candidates out.
   [[nodiscard]] bool interact() const {
@@ -19,6 +22,14 @@ struct Constraints {
   }
   /// The cost of the points of `design` that follow the fixed ones.
   [[nodiscard]] double spent(const Points& design) const;
+  /// The most that the next point may cost after `count` new ones that cost `cost` together.
+  [[nodiscard]] double affordable(Index count, double cost) const;
+  /// The square of the spacing, as a straight distance in the embedding.
+  [[nodiscard]] double squared_gap(const Embedding& embedding) const;
 };
+
+/// Collective. Sets the reserve, if the budget can pay for `points` points, fixed ones included.
+[[nodiscard]] Constraints with_reserve(Constraints constraints, const Dictionary& dictionary,
+                                       Index points);
 
 }  // namespace sonde

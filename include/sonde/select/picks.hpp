@@ -34,11 +34,11 @@ class Picks {
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   /// Its leading block is the Cholesky factor of the picks' kernel matrix.
   [[nodiscard]] const Matrix& cholesky() const { return cholesky_; }
-  /// Column j is g of step j; columns past the last step mean nothing.
+  /// Column j is g of step j.
   [[nodiscard]] const Matrix& gains() const { return gains_; }
   [[nodiscard]] const Matrix& gramian() const { return gramian_; }
   /// Whether the rule has restarted s, as logdet does once the picks span the subspace.
-  [[nodiscard]] bool restarted() const;
+  [[nodiscard]] bool restarted() const { return restarted_; }
   /// Whether G gives at most `mu`. It steers the selection, and certifies nothing.
   [[nodiscard]] bool reaches(double mu) const;
 
@@ -46,18 +46,20 @@ class Picks {
   void settle();
 
  private:
-  void add_step(std::span<const double> kernel, std::span<const double> basis);
+  void add_step(std::span<double> kernel, std::span<const double> basis);
+  [[nodiscard]] Update apply_rule(Index step);
 
   struct Settled {
     Index steps = 0;
     std::unique_ptr<Rule> rule;
     Matrix gramian;
+    bool restarted = false;
   };
 
   std::shared_ptr<const Space> space_;
   std::shared_ptr<const Subspace> subspace_;
-  std::unique_ptr<Rule> first_rule_;
   std::unique_ptr<Rule> rule_;
+  Settled empty_;
   Settled settled_;
   Points points_;
   std::unique_ptr<KernelColumns> columns_;
@@ -66,6 +68,8 @@ class Picks {
   Matrix bases_;
   Matrix gains_;
   Matrix gramian_;
+  bool restarted_ = false;
+  TileBuffer scratch_;
 };
 
 }  // namespace sonde

@@ -36,6 +36,8 @@ struct Selection {
 [[nodiscard]] Index most_points(const Problem& problem, const Request& request);
 /// Bytes a rank for the residuals of `points` picks.
 [[nodiscard]] double residual_bytes(const Problem& problem, Storage storage, Index points);
+/// The points that a method is likely to take, for which it plans its memory.
+[[nodiscard]] Index expected_points(const Problem& problem, const Request& request);
 /// Stored if that fits the request's memory. Throws InputError if neither does.
 [[nodiscard]] Storage choose_storage(const Problem& problem, const Request& request);
 
@@ -53,5 +55,14 @@ using Method = std::function<Selection(const Problem&, const Request&)>;
 /// Makes the method that `design.method` names. It reads the method's own keys, and refuses the
 /// constraints that it cannot honour.
 using MethodMaker = Method (*)(Settings& job);
+
+/// The method that is greedy under a rule:
+///
+///     const Registered<MethodMaker> eta_entry("eta", greedy_method<eta_rule>);
+[[nodiscard]] Method greedy_method_for(Settings& job, RuleMaker rule);
+template <RuleMaker rule>
+[[nodiscard]] Method greedy_method(Settings& job) {
+  return greedy_method_for(job, rule);
+}
 
 }  // namespace sonde

@@ -1,0 +1,182 @@
+// Exact greedy selection in few passes: guess on a shortlist, then verify on all candidates.
+#include <algorithm>
+#include <cmath>
+#include <sonde/parallel/petsc.hpp>
+
+#include "select/footprint.hpp"
+#include "select/saved_points.hpp"
+
+namespace sonde {
+namespace {
+
+constexpr const char* greedy_stage = "greedy";
+
+class Greedy {
+ public:
+  Greedy(const Problem& problem, const Request& request, RuleMaker rule)
+      : problem_(problem),
+        request_(request),
+        most_(most_points(problem, request)),
+        constraints_(with_reserve(request.constraints, problem.dictionary,
+                                  request.mu ? 0 : request.points.value_or(0))),
+        picks_(problem, rule(*problem.subspace)),
+        residuals_(problem.dictionary, picks_, constraints_, choose_storage(problem, request)),
+        deepest_(16 / problem.space->readings()) {}
+
+  Selection run() {
+    Monitor& monitor = *request_.monitor;
+    picks_.add(restore_points(monitor.resume(greedy_stage), problem_, constraints_));
+    Selection selection;
+    while (!done()) {
+      limit_memory();
+      residuals_.catch_up();
+      const Choice choice = residuals_.choose();
+      if (choice.index < 0) {
+        selection.shortfall = why_none_is_left();
+        break;
+      }
+      take(choice, problem_.dictionary);
+      if (worth_guessing()) guess_and_verify(choice);
+      monitor.progress("points", static_cast<double>(picks_.size()),
+                       request_.points && !request_.mu ? static_cast<double>(most_) : 0);
+      monitor.checkpoint(greedy_stage, [&] { return save_points(picks_.points(), constraints_); });
+    }
+    monitor.finished(greedy_stage, {});
+    if (picks_.size() >= most_ && !request_.points && !reached()) {
+      selection.shortfall = fmt::format("the search stopped at its cap of {} points", most_);
+    }
+    selection.points = picks_.size() > 0 ? picks_.points() : problem_.dictionary.gather({});
+    selection.storage = residuals_.storage();
+    selection.passes = residuals_.passes();
+    return selection;
+  }
+
+ private:
+  [[nodiscard]] bool reached() const {
+    return request_.mu && problem_.comm().any(picks_.reaches(*request_.mu));
+  }
+  [[nodiscard]] bool done() const { return picks_.size() >= most_ || reached(); }
+
+  void take(const Choice& choice, const Dictionary& from) {
+    picks_.add(from.find(std::span(&choice.index, 1)));
+  }
+
+  [[nodiscard]] bool last_pick_restarts() const {
+    return std::ranges::any_of(std::span(picks_.steps()).last(problem_.space->readings()),
+                               [](const Picks::Step& s) { return !s.update.restart.empty(); });
+  }
+
+  /// A search for mu may take more points than its memory was planned for.
+  void limit_memory() {
+    const Index points = std::min(most_, picks_.size() + std::max<Index>(deepest_, 1));
+    if (residual_bytes(problem_, Storage::stored, points) > request_.memory) {
+      residuals_.stop_storing();
+    }
+  }
+
+  [[nodiscard]] bool worth_guessing() {
+    // Fewer candidates stay in cache, where one pass a pick is as fast.
+    constexpr Index fewest_rows = 4000;
+    if (problem_.dictionary.most_rows() < fewest_rows || problem_.space->solves_columns() ||
+        deepest_ < 2 || last_pick_restarts() || done()) {
+      return false;
+    }
+    return --pause_ < 0;
+  }
+
+  void guess_and_verify(const Choice& first) {
+    const Index start = picks_.size() - 1;
+    picks_.settle();
+    const std::vector<Choice> guesses = guess_after(first);
+    const LogEvent event("SondeVerify");
+    const Index kept = residuals_.verify(guesses);
+    picks_.truncate(start + kept);
+    depth_ = kept == std::ssize(guesses) ? 2 * depth_ : ((depth_ + kept) / 2) + 3;
+    depth_ = std::min(depth_, deepest_);
+    // Under some rules each pick reorders all gains, and guessing is in vain.
+    failures_ = kept == 1 ? failures_ + 1 : 0;
+    pause_ = std::max<Index>(failures_ - 2, 0) * 2;
+  }
+
+  [[nodiscard]] std::vector<Choice> guess_after(const Choice& first) {
+    const LogEvent event("SondeGuess");
+    const Index depth = std::min(depth_, deepest_);
+    Residuals list =
+        residuals_.shortlist(shortlist_rows(problem_, residuals_.storage(), picks_.size()), depth);
+    std::vector<Choice> guesses{first};
+    while (std::ssize(guesses) < depth && !done()) {
+      list.catch_up();
+      const Choice guess = list.choose();
+      if (guess.index < 0) break;
+      take(guess, list.dictionary());
+      if (last_pick_restarts()) {
+        picks_.truncate(picks_.size() - 1);
+        break;
+      }
+      guesses.push_back(guess);
+    }
+    return guesses;
+  }
+
+  /// Names the constraint without which a further point could be picked.
+  [[nodiscard]] std::string why_none_is_left() {
+    residuals_.stop_storing();
+    Constraints fewer = constraints_;
+    Dictionary candidates = problem_.dictionary;
+    const auto helps = [&] {
+      Residuals freed(candidates, picks_, fewer, Storage::recomputed);
+      freed.catch_up();
+      return freed.choose().index >= 0;
+    };
+    const auto binds = [&](const std::string& constraint) {
+      return fmt::format("after {} points, {}", picks_.size(), constraint);
+    };
+    fewer.budget = std::numeric_limits<double>::infinity();
+    if (std::isfinite(constraints_.budget) && helps()) {
+      // A budget alone asks for as many points as it pays for.
+      if (!request_.points && !request_.mu) return "";
+      return binds(fmt::format("constraints.budget = {} pays for no other", constraints_.budget));
+    }
+    fewer.spacing = 0;
+    if (constraints_.spacing > 0 && helps()) {
+      return binds(fmt::format("constraints.spacing = {} leaves no room", constraints_.spacing));
+    }
+    candidates.attach(Block::allowed, nullptr);
+    if (problem_.dictionary.has(Block::allowed) && helps()) {
+      return binds("constraints.allowed and forbidden leave no candidate that tells anything new");
+    }
+    return binds(picks_.size() >= problem_.dictionary.size()
+                     ? "no candidate is left"
+                     : "no candidate tells anything new: the rest repeat these, or the kernel has "
+                       "run out of numerical rank");
+  }
+
+  const Problem& problem_;
+  const Request& request_;
+  Index most_;
+  Constraints constraints_;
+  Picks picks_;
+  Residuals residuals_;
+  Index deepest_;
+  Index depth_ = 6;
+  Index failures_ = 0;
+  Index pause_ = 0;
+};
+
+}  // namespace
+
+Selection select_greedy(const Problem& problem, const Request& request, RuleMaker rule) {
+  const LogEvent event("SondeGreedy");
+  return Greedy(problem, request, rule).run();
+}
+
+Method greedy_method_for(Settings& job, RuleMaker rule) {
+  if (job.has("design.robust") && job.flag("design.robust", false)) {
+    job.fail("design.robust", "a greedy method cannot honour this; auto can");
+  }
+  return [rule](const Problem& problem, const Request& request) {
+    return select_greedy(problem, request, rule);
+  };
+}
+
+}  // namespace sonde
