@@ -28,6 +28,9 @@ endfunction()
 # One batch a folder, so that a new file never makes names in other files collide.
 function(sonde_batch_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_MODE GROUP)
+  # In a batch, GCC takes each source for a header.
+  target_compile_options(${target} PRIVATE
+                         $<$<AND:$<BOOL:${SONDE_UNITY}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     # Highway includes such a file once for each instruction set.

@@ -147,8 +147,7 @@ void check_request(const Problem& problem, const Request& request) {
 
 }  // namespace
 
-Dictionary local_candidates(MPI_Comm handle, Index rows, std::span<const double> coordinates) {
-  const Comm comm(handle);
+Dictionary local_candidates(Comm comm, Index rows, std::span<const double> coordinates) {
   const Index axes = comm.max(rows > 0 ? std::ssize(coordinates) / rows : Index{0});
   comm.agree([&] {
     if (rows >= 0 && std::ssize(coordinates) == rows * axes && axes <= limits::axes) return;

@@ -80,7 +80,7 @@ std::string refusal_of(const std::function<void()>& call) {
 
 TEST(Library, ASineReadAtTheMiddleHasItsClosedForm) {
   // The hat through the reading has the energy 4, and the sine 2 sin^2(pi h / 2) / h^2.
-  const double exact = std::sin(std::numbers::pi * Rod::step / 2) / Rod::step / std::sqrt(2.0);
+  const double exact = std::sin(std::numbers::pi * Rod::step / 2) / Rod::step / std::numbers::sqrt2;
   const Problem problem = Rod().problem(1);
   const CertifiedDesign chosen = design(problem, {.points = 1});
   EXPECT_EQ(chosen.indices, std::vector<Index>{59});

@@ -11,9 +11,10 @@
 /// Bad input throws InputError on all those ranks. Destroy what it returns before PetscFinalize.
 namespace sonde {
 
-/// This rank holds `rows` candidates, numbered in rank order like the rows of a Mat. `coordinates`
-/// lists them point by point, as a DM does; it may be left out on all ranks.
-[[nodiscard]] Dictionary local_candidates(MPI_Comm comm, Index rows,
+/// This rank of `comm`, which may be any MPI_Comm, holds `rows` candidates, numbered in rank order
+/// like the rows of a Mat. `coordinates` lists them point by point, as a DM does; it may be left
+/// out on all ranks.
+[[nodiscard]] Dictionary local_candidates(Comm comm, Index rows,
                                           std::span<const double> coordinates = {});
 
 /// Fields have one value a candidate and the norm sqrt(u'Mu), with M = `inner_product`, and lie
