@@ -64,7 +64,6 @@ set_target_properties(sonde PROPERTIES EXPORT_NAME program)
 sonde_compile_options(sonde)
 target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonde PRIVATE sonde_library CLI11::CLI11)
-target_link_options(sonde PRIVATE -Wl,--allow-shlib-undefined)
 
 if(SONDE_EXAMPLES)
   file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS jobs/*.cpp)
@@ -76,7 +75,6 @@ foreach(source ${example_sources})
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
   sonde_compile_options(example_${name})
   target_link_libraries(example_${name} PRIVATE sonde::sonde)
-  target_link_options(example_${name} PRIVATE -Wl,--allow-shlib-undefined)
 endforeach()
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobs/postprocess/sonde-plot ${PROJECT_BINARY_DIR}/sonde-plot

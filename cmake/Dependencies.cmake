@@ -22,12 +22,11 @@ find_path(SONDE_CHOLMOD_INCLUDE cholmod.h REQUIRED PATH_SUFFIXES suitesparse)
 find_path(SONDE_BOOST_INCLUDE boost/random/sobol.hpp REQUIRED)
 find_path(SONDE_NANOFLANN_INCLUDE nanoflann.hpp REQUIRED)
 find_library(SONDE_CHOLMOD_LIBRARY cholmod REQUIRED)
-find_library(SONDE_CSV_LIBRARY csv REQUIRED)
 find_library(SONDE_LAPACKE_LIBRARY lapacke REQUIRED)
 set_property(TARGET PkgConfig::SONDE_DEPS APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES
              ${SONDE_NETCDF_INCLUDE} ${SONDE_CHOLMOD_INCLUDE} ${SONDE_BOOST_INCLUDE}
              ${SONDE_NANOFLANN_INCLUDE})
 
 set(sonde_public_libraries MPI::MPI_CXX PkgConfig::SONDE_PETSC fmt::fmt)
-set(sonde_private_libraries PkgConfig::SONDE_DEPS HDF5::HDF5 hdf5::hdf5_hl ${SONDE_CSV_LIBRARY}
+set(sonde_private_libraries PkgConfig::SONDE_DEPS HDF5::HDF5 hdf5::hdf5_hl
                             ${SONDE_CHOLMOD_LIBRARY} ${SONDE_LAPACKE_LIBRARY})

@@ -9,7 +9,7 @@ packages=(
   g++ cmake ninja-build pkg-config
   libopenmpi-dev libslepc-real-dev libhdf5-openmpi-dev libnetcdf-mpi-dev
   libopenblas-dev liblapacke-dev libsuitesparse-dev libhwy-dev libboost-dev libnanoflann-dev
-  libcli11-dev libcsv-dev libfmt-dev libmuparser-dev libtomlplusplus-dev libxxhash-dev libgtest-dev
+  libcli11-dev libfmt-dev libmuparser-dev libtomlplusplus-dev libxxhash-dev libgtest-dev
   python3-h5py python3-matplotlib
   "$@"
 )

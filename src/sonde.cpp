@@ -15,19 +15,27 @@
 namespace sonde {
 namespace {
 
-/// Hides the caller's options, which are meant for the caller's own solvers.
-class EmptyOptions {
+/// For the length of one call, hides the options that are meant for the caller's own solvers, and
+/// starts SLEPc if the caller has not.
+class BorrowedPetsc {
  public:
-  EmptyOptions() {
+  BorrowedPetsc() {
+    PetscBool running = PETSC_FALSE;
+    check_petsc(PetscInitialized(&running));
+    if (running == PETSC_FALSE) {
+      throw InputError("PETSc is not running; call PetscInitialize, or hold a sonde::Runtime");
+    }
     check_petsc(PetscOptionsCreate(options_.out()));
     check_petsc(PetscOptionsPush(options_));
+    slepc_.emplace();
   }
-  EmptyOptions(const EmptyOptions&) = delete;
-  EmptyOptions& operator=(const EmptyOptions&) = delete;
-  ~EmptyOptions() { static_cast<void>(PetscOptionsPop()); }
+  BorrowedPetsc(const BorrowedPetsc&) = delete;
+  BorrowedPetsc& operator=(const BorrowedPetsc&) = delete;
+  ~BorrowedPetsc() { static_cast<void>(PetscOptionsPop()); }
 
  private:
   Owned<PetscOptions, PetscOptionsDestroy> options_;
+  std::optional<Runtime> slepc_;
 };
 
 /// A copy of the given type, and its number of columns.
@@ -148,6 +156,7 @@ void check_request(const Problem& problem, const Request& request) {
 }  // namespace
 
 Dictionary local_candidates(Comm comm, Index rows, std::span<const double> coordinates) {
+  const BorrowedPetsc petsc;
   const Index axes = comm.max(rows > 0 ? std::ssize(coordinates) / rows : Index{0});
   comm.agree([&] {
     if (rows >= 0 && std::ssize(coordinates) == rows * axes && axes <= limits::axes) return;
@@ -160,7 +169,6 @@ Dictionary local_candidates(Comm comm, Index rows, std::span<const double> coord
   const Range own{first, first + rows};
   Candidates local(own);
   if (axes > 0) {
-    const EmptyOptions options;
     const auto entry = [&](Index row, Index axis) { return coordinates[(row * axes) + axis]; };
     local.attach(Block::coordinates, finite_columns(comm, own, axes, "coordinates", entry));
   }
@@ -168,7 +176,7 @@ Dictionary local_candidates(Comm comm, Index rows, std::span<const double> coord
 }
 
 Problem mesh_problem(Dictionary candidates, Mat inner_product, Mat basis) {
-  const EmptyOptions options;
+  const BorrowedPetsc petsc;
   const Columns vectors = columns_of_basis(candidates, basis);
   auto space = inner_product != nullptr ? space_of_matrix(candidates, inner_product)
                                         : identity_space(candidates);
@@ -182,7 +190,7 @@ Problem kernel_problem(Dictionary candidates, Kernel kernel, Index dimension, do
     throw InputError("dimension: expected 1 to {}, found {}", limits::dimension, dimension);
   }
   if (!(rounding > 0)) throw InputError("rounding: expected a positive number, found {}", rounding);
-  const EmptyOptions options;
+  const BorrowedPetsc petsc;
   auto space = function_space(std::move(kernel), rounding);
   auto subspace =
       eigenfunctions(space, candidates, dimension, std::max<Index>(40 * dimension, 1000));
@@ -192,7 +200,7 @@ Problem kernel_problem(Dictionary candidates, Kernel kernel, Index dimension, do
 
 CertifiedDesign design(const Problem& problem, Request request) {
   check_request(problem, request);
-  const EmptyOptions options;
+  const BorrowedPetsc petsc;
   if (std::isinf(request.memory)) request.memory = memory_per_rank(problem.comm());
   const Points points = select_auto(problem, request).points;
   const Factorisation factors = factorise(*problem.space, *problem.subspace, points);
@@ -210,7 +218,7 @@ Certificate certify(const Problem& problem, std::span<const Index> indices) {
   if (indices.empty() || std::ssize(indices) > limits::points) {
     throw InputError("indices: expected 1 to {}, found {}", limits::points, indices.size());
   }
-  const EmptyOptions options;
+  const BorrowedPetsc petsc;
   return certify(*problem.space, *problem.subspace, problem.dictionary.find(indices));
 }
 

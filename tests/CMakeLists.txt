@@ -7,7 +7,6 @@ sonde_batch_sources(sonde_tests)
 target_compile_options(sonde_tests PRIVATE -O1)
 target_include_directories(sonde_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sonde_tests PRIVATE sonde_library GTest::gtest)
-target_link_options(sonde_tests PRIVATE -Wl,--allow-shlib-undefined)
 
 foreach(ranks 1 2 3)
   add_test(NAME library_on_${ranks}

@@ -6,8 +6,8 @@
 
 /// Designs for a program that already runs PETSc; see docs/library.md.
 ///
-/// Everything here is collective on the candidates' communicator, and on no other. It starts and
-/// ends nothing, catches no signal, prints nothing, and neither reads nor changes PETSc's options.
+/// Everything here is collective on the candidates' communicator, and on no other. It leaves MPI
+/// and PETSc running, catches no signal, prints nothing, and neither reads nor changes the options.
 /// Bad input throws InputError on all those ranks. Destroy what it returns before PetscFinalize.
 namespace sonde {
 

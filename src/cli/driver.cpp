@@ -6,6 +6,7 @@
 #include "cli/run_monitor.hpp"
 #include "cli/status.hpp"
 #include "io/attribute.hpp"
+#include "io/field_progress.hpp"
 #include "io/job.hpp"
 
 namespace sonde {
@@ -144,6 +145,7 @@ int produce(Comm comm, const Arguments& arguments) {
   Outcome outcome = perform(comm, arguments, job, monitor);
   add_provenance(outcome, comm, arguments, job, identity);
   outcome.results.groups["/timing"]["total"] = comm.max(monitor.seconds());
+  report_field_progress(outcome.results, monitor);
   output.write(outcome.results);
   monitor.clear_progress();
   return conclude(comm, arguments.quiet ? "" : outcome.summary, outcome.target_met);
