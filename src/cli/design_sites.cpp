@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <sonde/dictionary/nearest.hpp>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/space/sobolev.hpp>
 #include <sonde/subspace/field.hpp>
 
+#include "cli/design_kinds.hpp"
 #include "io/dictionary_file.hpp"
 #include "io/words.hpp"
 
@@ -98,6 +100,26 @@ std::vector<Neighbour> match_sites(const Dictionary& cells, const SiteList& list
   return matches;
 }
 
+/// Each site snaps to a candidate of its own kind.
+std::vector<Neighbour> match_by_kind(const Problem& problem, const SiteList& list,
+                                     std::optional<double> reach, const std::string& path) {
+  const std::vector<Index> kinds = read_site_kinds(problem, path);
+  std::vector<Neighbour> matches(kinds.size());
+  for (const Index kind : std::set(kinds.begin(), kinds.end())) {
+    const Dictionary places = places_of_kind(problem.dictionary, kind);
+    std::vector<Neighbour> nearest = match_sites(places, list, true);
+    for (std::size_t i = 0; i < kinds.size(); ++i) {
+      if (kinds[i] == kind) {
+        matches[i] = nearest[i];
+      } else {
+        nearest[i].distance = 0;
+      }
+    }
+    require_within_reach(places, list, nearest, reach, path);
+  }
+  return matches;
+}
+
 void require_in_domain(const Problem& problem, const SiteList& list, const std::string& origin) {
   if (const auto* sobolev = dynamic_cast<const SobolevSpace*>(&problem.space->signal())) {
     require_inside(sobolev->box(), points_at(list.coordinates), origin);
@@ -134,6 +156,9 @@ std::vector<PlacedSite> locate_sites(Settings& job, const Problem& problem, cons
       throw InputError("{}: {}", origin, error.what());
     }
     return sites_at_indices(list.indices);
+  }
+  if (problem.labels) {
+    return sites_at_matches(list, match_by_kind(problem, list, reach, origin), true);
   }
   const std::vector<Neighbour> matches =
       match_sites(cells, list, snaps || !job.has("dictionary.generate"));
