@@ -10,6 +10,12 @@ namespace {
 
 const JobKeys design_method_key{"design.method"};
 
+Dictionary dictionary_of_job(Invocation& call) {
+  // A generated dictionary's box depends on it.
+  static_cast<void>(Registered<SpaceMaker>::chosen(call.job, "space.kind"));
+  return make_dictionary(call.comm, call.job);
+}
+
 void reject_unread_problem_keys(const Settings& job) {
   for (const char* table : {"dictionary", "space", "subspace", "sensors"}) job.reject_unread(table);
 }
@@ -25,7 +31,7 @@ Outcome run_design(Invocation& call) {
   Settings& job = call.job;
   const double start = MPI_Wtime();
   const Method method = Registered<MethodMaker>::chosen(job, "design.method", "auto")(job);
-  Dictionary dictionary = make_dictionary(call.comm, job);
+  Dictionary dictionary = dictionary_of_job(call);
   if (!call.arguments.dry_run) require_sweepable(job, dictionary, read_memory(call.comm, job));
   Problem problem = make_problem(std::move(dictionary), job);
   DesignTask task = read_design_task(call, problem);
@@ -60,7 +66,7 @@ Outcome run_design(Invocation& call) {
 Outcome run_certify(Invocation& call) {
   Settings& job = call.job;
   const double start = MPI_Wtime();
-  Dictionary dictionary = make_dictionary(call.comm, job);
+  Dictionary dictionary = dictionary_of_job(call);
   // The norm of bounded noise grows with the number of points.
   const SiteList sites = read_sites(call.comm, call.arguments.design, dictionary.geometry());
   job.set("design.points", std::max<Index>(sites.coordinates.rows(), std::ssize(sites.indices)));

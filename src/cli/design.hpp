@@ -20,8 +20,6 @@ struct DesignTask {
   Lineage lineage;
   /// The points are given, and only to be certified.
   bool given = false;
-  /// Only a budget was set, so running out of it is no shortfall.
-  bool spends_budget = false;
 };
 
 /// Attaches Block::allowed for `constraints.allowed` and `forbidden`, if the job has either, and

@@ -45,7 +45,7 @@ const char* storage_name(Storage storage) {
 void require_sweepable(const Settings& job, const Dictionary& dictionary, double memory) {
   const std::string what =
       fmt::format("{}: a sweep of {} candidates", job.origin(), dictionary.size());
-  require_memory(what, 24 * static_cast<double>(dictionary.most_rows()), memory);
+  require_memory(what, 16 * static_cast<double>(dictionary.most_rows()), memory);
   if (TileArray::fits(dictionary.comm(), dictionary.size(), 1)) return;
   throw InputError("{} overflows PetscInt; build sonde on a PETSc with 64-bit indices", what);
 }
@@ -58,11 +58,16 @@ void require_certifiable(const Settings& job, const Problem& problem, Index poin
 
 MemoryPlan plan_memory(const Problem& problem, const Request& request) {
   const Dictionary& dictionary = problem.dictionary;
-  const Index points = most_points(problem, request);
+  const Index points = expected_points(problem, request);
+  const double design = design_matrix_bytes(problem, points);
+  // The certificate takes the place of the selection's own small matrices.
+  const auto bytes_of = [&](Storage storage) {
+    return std::max(0.0, residual_bytes(problem, storage, points) - design);
+  };
   MemoryPlan plan{.available = request.memory,
                   .dictionary = stored_block_bytes(dictionary),
-                  .residuals = residual_bytes(problem, Storage::recomputed, points),
-                  .design = design_matrix_bytes(problem, points)};
+                  .residuals = bytes_of(Storage::recomputed),
+                  .design = design};
   const Index width = problem.dimension() * problem.space->readings();
   const double table = 8 * static_cast<double>(width) * static_cast<double>(dictionary.most_rows());
   // Such a basis costs far more to compute again than the factor does, so it has the first claim.
@@ -78,10 +83,10 @@ MemoryPlan plan_memory(const Problem& problem, const Request& request) {
     return plan;
   }
   Request within = request;
-  within.memory = plan.room() - plan.dictionary - plan.basis;
+  within.memory = plan.for_selection();
   try {
     plan.storage = choose_storage(problem, within);
-    plan.residuals = residual_bytes(problem, plan.storage, points);
+    plan.residuals = bytes_of(plan.storage);
   } catch (const InputError& error) {
     plan.refusal = error.what();
   }
@@ -89,7 +94,7 @@ MemoryPlan plan_memory(const Problem& problem, const Request& request) {
 }
 
 void follow_plan(const MemoryPlan& plan, Problem& problem, Request& request) {
-  request.memory = plan.room() - plan.dictionary - plan.basis;
+  request.memory = plan.for_selection();
   if (plan.basis == 0) return;
   const Index readings = problem.space->readings();
   tabulate(*problem.subspace, problem.dictionary, readings, *request.monitor);

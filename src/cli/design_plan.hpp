@@ -18,6 +18,7 @@ struct MemoryPlan {
   [[nodiscard]] double divisible() const { return dictionary + basis + residuals; }
   /// What the divisible part may take.
   [[nodiscard]] double room() const;
+  [[nodiscard]] double for_selection() const { return room() + design - dictionary - basis; }
   /// With the program itself.
   [[nodiscard]] double total() const;
 };

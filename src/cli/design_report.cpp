@@ -1,6 +1,4 @@
 // A design's results and summary.
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cmath>
@@ -194,18 +192,15 @@ class DesignReport {
   void report_target() {
     const Request& request = task_.request;
     const std::string& shortfall = selection_.shortfall;
-    bool met = shortfall.empty() || task_.spends_budget;
+    bool met = shortfall.empty();
     if (request.mu) {
       met = (request.robust ? worst_mu_ : certificate_.mu) <= *request.mu;
       say("The target, mu <= {:g}{}, is {}.", *request.mu,
           request.robust ? " after any one point fails" : "",
           met ? "met" : "missed" + why_missed());
     } else if (!met) {
-      say("Only {} of the {} points were placed: {}.", size(), request.points.value_or(0),
-          shortfall);
-    } else if (task_.spends_budget && size() == request.points &&
-               request.constraints.spent(selection_.points) < request.constraints.budget / 2) {
-      say("The search ended at {} points; design.points sets another number.", size());
+      say("The design falls short{}: {}.",
+          request.points ? fmt::format(" of {} points", *request.points) : "", shortfall);
     }
     outcome_.target_met = met;
     outcome_.results.groups["/certificate"]["target_met"] = met;
@@ -241,8 +236,6 @@ void record_points(Results& results, const Geometry& geometry, const Points& poi
 
   results.put("/design/index", "point", std::move(indices));
   results.put("/design/points", "point", "axis", points.matrix(Block::coordinates));
-  results.datasets["/design/points"].attributes["axes"] =
-      fmt::format("{}", fmt::join(geometry.axis_names, ","));
   results.put("/design/axis", "axis", geometry.axis_names);
   results.put("/design/id", "point", ids_with_fresh_ones(lineage.ids, points.rows()));
   results.put("/design/campaign", "point", std::move(campaigns));

@@ -81,22 +81,7 @@ void adopt_sites(Invocation& call, const Problem& problem, const std::vector<Pla
   task.request.constraints.fixed = points_of_sites(problem, sites);
 }
 
-/// No design within the budget has more new points.
-double most_affordable_points(const Dictionary& dictionary, double budget) {
-  double cheapest = dictionary.has(Block::cost) ? HUGE_VAL : 1;
-  for (Index t = 0; t < dictionary.tiles() && dictionary.has(Block::cost); ++t) {
-    const Tile tile = dictionary.tile(t);
-    const double* costs = tile[Block::cost];
-    const double* allowed = tile[Block::allowed];
-    for (Index i = 0; i < tile.rows(); ++i) {
-      if (allowed == nullptr || allowed[i] != 0) cheapest = std::min(cheapest, costs[i]);
-    }
-  }
-  return std::floor(budget / dictionary.comm().min(cheapest) * (1 + 1e-12));
-}
-
-void read_design_goal(Settings& job, const Problem& problem, Index candidates, DesignTask& task) {
-  Request& request = task.request;
+void read_design_goal(Settings& job, const Problem& problem, Request& request) {
   const Index fixed = request.constraints.fixed.rows();
   const Index most = limits::points / problem.space->readings();
   if (job.has("design.points")) {
@@ -110,14 +95,6 @@ void read_design_goal(Settings& job, const Problem& problem, Index candidates, D
     job.set_default("design.mu", default_target_mu);
   }
   if (job.has("design.mu")) request.mu = job.number("design.mu", 1, 1e300);
-  if (request.points || request.mu) return;
-  task.spends_budget = true;
-  const double affordable =
-      std::min(most_affordable_points(problem.dictionary, request.constraints.budget),
-               static_cast<double>(candidates));
-  // Cheap candidates can make that bound useless, and memory is planned by it.
-  const Index cap = std::min(most, fixed + std::max<Index>(10 * problem.dimension(), 1000));
-  request.points = std::clamp<Index>(fixed + static_cast<Index>(affordable), 1, cap);
 }
 
 }  // namespace
@@ -138,12 +115,12 @@ DesignTask read_design_task(Invocation& call, Problem& problem) {
   }
   // One job may serve design and certify, so this needs no fixed points.
   if (job.has("constraints.snap")) static_cast<void>(job.value("constraints.snap"));
-  const Index candidates = attach_allowed(call, problem.dictionary);
+  attach_allowed(call, problem.dictionary);
   attach_cost(job, problem.dictionary);
   const char* key = job.has("constraints.fixed") ? "constraints.fixed" : "design.extend";
   adopt_sites(call, problem, read_starting_sites(job, problem),
               fmt::format("{}: {}", job.origin(), key), task);
-  read_design_goal(job, problem, candidates, task);
+  read_design_goal(job, problem, task.request);
   return task;
 }
 

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <sonde/linalg/slepc.hpp>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/parallel/petsc.hpp>
-#include <sonde/subspace/expansion.hpp>
+
+#include "subspace/landmarks.hpp"
 
 namespace sonde {
 
@@ -12,6 +14,8 @@ namespace {
 
 /// A basis that rounding may leave this far from orthonormal is refused.
 constexpr double worst_defect = 1e-3;
+/// A larger dictionary's measure is taken from a sample of this size.
+constexpr Index measure_points = 1 << 17;
 
 class ExpansionSubspace final : public Subspace {
  public:
@@ -84,6 +88,62 @@ std::shared_ptr<const Subspace> orthonormalised(std::shared_ptr<const Space> spa
                                              std::move(variances));
 }
 
+/// The coefficients of up to `count` V-orthonormal eigenfunctions under the landmarks' own measure:
+/// those that stand out from rounding.
+Spectrum nystrom_modes(const Space& space, Matrix kernel, const std::vector<double>& weights,
+                       Index count) {
+  std::vector<double> roots(kernel.rows());
+  for (Index i = 0; i < kernel.rows(); ++i) roots[i] = std::sqrt(weights[i / space.readings()]);
+  for (Index j = 0; j < kernel.rows(); ++j) {
+    for (Index i = 0; i < kernel.rows(); ++i) kernel(i, j) *= roots[i] * roots[j];
+  }
+  // Every rank solves alone: a distributed solve would round differently on each rank count.
+  Spectrum modes = leading_eigenpairs(kernel, count);
+  const double noise = space.rounding() / worst_defect * modes.values[0];
+  std::erase_if(modes.values, [&](double value) { return !(value > noise); });
+  modes.vectors.resize(kernel.rows(), std::ssize(modes.values));
+  for (Index j = 0; j < modes.vectors.cols(); ++j) {
+    for (Index i = 0; i < kernel.rows(); ++i) {
+      modes.vectors(i, j) *= roots[i] / std::sqrt(modes.values[j]);
+    }
+  }
+  return modes;
+}
+
+/// Collective. The mean of b b' under `measure`, for a basis whose variances are near its diagonal.
+Matrix mean_products(const Subspace& subspace, const Landmarks& measure, Index readings,
+                     Comm comm) {
+  constexpr Index batch = 20 * tile_rows;
+  // Each batch is rounded to whole multiples of a step, so the ranks' sum is exact in any order.
+  constexpr double step = 0x1p-44;
+  const std::vector<double> variances = subspace.variances();
+  const auto unit = [&](Index i, Index j) {
+    return step * std::sqrt(variances[i]) * std::sqrt(variances[j]);
+  };
+  Matrix sums(subspace.dimension(), subspace.dimension());
+  for (Index first = batch * comm.rank(); first < measure.points.rows();
+       first += batch * comm.size()) {
+    std::vector<Index> rows(std::min(batch, measure.points.rows() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    Points points = measure.points.subset(rows);
+    points.attach(Block::basis, nullptr);
+    Matrix values = basis_matrix(subspace, points, readings);
+    for (Index i = 0; i < values.rows(); ++i) {
+      const double root = std::sqrt(measure.weights[first + (i / readings)]);
+      for (Index j = 0; j < values.cols(); ++j) values(i, j) *= root;
+    }
+    const Matrix products = gram_matrix(values);
+    for (Index j = 0; j < sums.cols(); ++j) {
+      for (Index i = 0; i < sums.rows(); ++i) sums(i, j) += std::rint(products(i, j) / unit(i, j));
+    }
+  }
+  comm.reduce(sums.values(), MPI_SUM);
+  for (Index j = 0; j < sums.cols(); ++j) {
+    for (Index i = 0; i < sums.rows(); ++i) sums(i, j) *= unit(std::min(i, j), std::max(i, j));
+  }
+  return sums;
+}
+
 std::shared_ptr<const Subspace> make_eigenfunctions(Settings& job, Dictionary& dictionary,
                                                     const std::shared_ptr<const Space>& space) {
   const Index dimension = job.integer("subspace.dimension", 1, limits::dimension);
@@ -119,27 +179,22 @@ std::shared_ptr<const Subspace> eigenfunctions(std::shared_ptr<const Space> spac
                                                const Dictionary& dictionary, Index dimension,
                                                Index landmarks) {
   const LogEvent event("SondeEigen");
-  const Landmarks spread = spread_landmarks(dictionary, landmarks);
+  const Landmarks fine = measure_sample(dictionary, std::max(measure_points, 8 * landmarks));
+  const Landmarks spread = coarsened(fine, dictionary.embedding(), landmarks);
   const Matrix kernel = kernel_matrix(*space, spread.points);
   if (kernel.rows() < dimension) refuse_dimension(dimension, kernel.rows());
-  std::vector<double> roots(kernel.rows());
-  for (Index i = 0; i < kernel.rows(); ++i)
-    roots[i] = std::sqrt(spread.weights[i / space->readings()]);
-  Matrix weighted = kernel;
-  for (Index j = 0; j < kernel.rows(); ++j) {
-    for (Index i = 0; i < kernel.rows(); ++i) weighted(i, j) *= roots[i] * roots[j];
+  const bool exact = spread.points.rows() == fine.points.rows();
+  const Index spare = exact ? 0 : std::min((dimension / 2) + 10, kernel.rows() - dimension);
+  Spectrum modes = nystrom_modes(*space, kernel, spread.weights, dimension + spare);
+  if (modes.vectors.cols() < dimension) refuse_dimension(dimension, modes.vectors.cols());
+  if (!exact) {
+    const ExpansionSubspace trial(space, {spread.points, modes.vectors}, 0, 0, modes.values);
+    Spectrum ritz = leading_eigenpairs(
+        mean_products(trial, fine, space->readings(), dictionary.comm()), dimension);
+    modes = {std::move(ritz.values), product(modes.vectors, ritz.vectors)};
   }
-  // Every rank solves alone: a distributed solve would round differently on each rank count.
-  Spectrum spectrum = leading_eigenpairs(weighted, dimension);
-  for (Index j = 0; j < dimension; ++j) {
-    const double resolved = space->rounding() / worst_defect * spectrum.values[0];
-    if (!(spectrum.values[j] > resolved)) refuse_dimension(dimension, j);
-    for (Index i = 0; i < kernel.rows(); ++i) {
-      spectrum.vectors(i, j) *= roots[i] / std::sqrt(spectrum.values[j]);
-    }
-  }
-  return orthonormalised(std::move(space), kernel, {spread.points, std::move(spectrum.vectors)},
-                         std::move(spectrum.values));
+  return orthonormalised(std::move(space), kernel, {spread.points, std::move(modes.vectors)},
+                         std::move(modes.values));
 }
 
 }  // namespace sonde
