@@ -40,6 +40,12 @@ void attach_cost(Settings& job, Dictionary& dictionary);
 void record_points(Results& results, const Geometry& geometry, const Points& points,
                    const Lineage& lineage);
 
+/// /dictionary/points: enough candidates for a picture of a domain on 2 or 3 axes.
+void record_domain_sample(Results& results, const Dictionary& dictionary);
+
+/// A positive upper bound in five digits, rounded up.
+[[nodiscard]] std::string bound_text(double bound);
+
 /// Certifies the selection afresh, and gives /design, /certificate and the summary.
 [[nodiscard]] Outcome report_design(const Problem& problem, const DesignTask& task,
                                     const Selection& selection);

@@ -34,23 +34,6 @@ std::vector<std::string> ids_with_fresh_ones(std::vector<std::string> ids, Index
   return ids;
 }
 
-void record_domain_sample(Results& results, const Dictionary& dictionary) {
-  if (dictionary.axes() < 2 || dictionary.axes() > 3) return;
-  Dictionary places = dictionary;
-  for (int block = 1; block < block_count; ++block) {
-    places.attach(static_cast<Block>(block), nullptr);
-  }
-  results.put("/dictionary/points", "candidate", "axis",
-              places.sample(pictured_candidates, Random(0)).matrix(Block::coordinates));
-}
-
-/// Rounded up, since it is a bound.
-std::string bound_text(double mu) {
-  if (std::isinf(mu)) return "infinite";
-  const double unit = std::pow(10, std::floor(std::log10(mu)) - 4);
-  return fmt::format("{:.5g}", std::ceil(mu / unit) * unit);
-}
-
 class DesignReport {
  public:
   DesignReport(const Problem& problem, const DesignTask& task, const Selection& selection)
@@ -224,6 +207,22 @@ class DesignReport {
 };
 
 }  // namespace
+
+void record_domain_sample(Results& results, const Dictionary& dictionary) {
+  if (dictionary.axes() < 2 || dictionary.axes() > 3) return;
+  Dictionary places = dictionary;
+  for (int block = 1; block < block_count; ++block) {
+    places.attach(static_cast<Block>(block), nullptr);
+  }
+  results.put("/dictionary/points", "candidate", "axis",
+              places.sample(pictured_candidates, Random(0)).matrix(Block::coordinates));
+}
+
+std::string bound_text(double bound) {
+  if (std::isinf(bound)) return "infinite";
+  const double unit = std::pow(10, std::floor(std::log10(bound)) - 4);
+  return fmt::format("{:.5g}", std::ceil(bound / unit) * unit);
+}
 
 void record_points(Results& results, const Geometry& geometry, const Points& points,
                    const Lineage& lineage) {
