@@ -4,6 +4,11 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET sonde APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 set_target_properties(sonde sonde_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(PROJECT_IS_TOP_LEVEL)
+  # Otherwise CMake pads the path with an empty entry, which loads libraries from the working folder.
+  set_property(TARGET sonde APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+  set_target_properties(sonde sonde_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+endif()
 install(TARGETS sonde sonde_library EXPORT sondeTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/sonde TYPE INCLUDE)
 

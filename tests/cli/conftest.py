@@ -15,6 +15,12 @@ def command_line(*arguments, ranks=1):
     return [*launcher, str(PROGRAM), *map(str, arguments)]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_mpi_folder(tmp_path_factory):
+    """Open MPI's isolated runs all name their session folder alike, and remove each other's."""
+    os.environ["OMPI_MCA_orte_tmpdir_base"] = str(tmp_path_factory.mktemp("mpi"))
+
+
 @pytest.fixture
 def sonde(tmp_path, monkeypatch):
     """sonde(*arguments, ranks=1, status=0) runs in a scratch folder, and checks the exit status."""
