@@ -2,7 +2,7 @@
 #include <sonde/parallel/limits.hpp>
 #include <sonde/study/designs.hpp>
 
-#include "cli/design.hpp"
+#include "cli/design_plan.hpp"
 #include "cli/study.hpp"
 #include "io/problem.hpp"
 
@@ -16,8 +16,9 @@ const std::map<std::string, StudyKind> design_study_kinds{{"phase", StudyKind::p
                                                           {"normalisers", StudyKind::normalisers}};
 
 std::vector<std::string> read_studied_methods(Settings& job, StudyKind kind) {
-  if (kind == StudyKind::phase)
+  if (kind == StudyKind::phase) {
     job.set_default("study.methods", Value::List{"christoffel", "volume", "sivs"});
+  }
   job.set_default("study.methods",
                   Value::List(1, kind == StudyKind::subsampling ? "christoffel" : "sivs"));
   const auto known = kind == StudyKind::normalisers ? std::vector<std::string>{"sivs"}
@@ -33,36 +34,58 @@ Index read_study_length(Settings& job, StudyKind kind, Index dimension) {
 }
 
 /// Every trial reads these blocks in every pass, so a small dictionary keeps them.
-void keep_small_blocks(Problem& problem, Request& request) {
-  Dictionary& dictionary = problem.dictionary;
-  const Index width = problem.dimension() * problem.space->readings();
+void keep_small_blocks(Dictionary& dictionary, Request& request) {
   const double bytes = sizeof(double) * static_cast<double>(dictionary.most_rows()) *
-                       static_cast<double>(width + dictionary.axes() + 1);
-  if (bytes > request.memory / 4 || !TileArray::fits(problem.comm(), dictionary.size(), width))
-    return;
+                       static_cast<double>(dictionary.axes() + 3);
+  if (bytes > request.memory / 4) return;
   request.memory -= bytes;
-  for (const Block block : {Block::coordinates, Block::weight}) {
-    if (!dictionary.has(block)) continue;
-    dictionary.attach(block,
-                      stored_block(problem.comm(), dictionary.rows(), *dictionary.source(block)));
-  }
-  if (problem.subspace->costly() && !dictionary.has(Block::basis)) {
-    tabulate(*problem.subspace, dictionary, problem.space->readings());
+  for (const Block block : {Block::coordinates, Block::weight, Block::allowed, Block::cost}) {
+    if (!dictionary.has(block) ||
+        !TileArray::fits(dictionary.comm(), dictionary.size(), dictionary.width(block))) {
+      continue;
+    }
+    dictionary.attach(
+        block, stored_block(dictionary.comm(), dictionary.rows(), *dictionary.source(block)));
   }
 }
 
-/// A study asks for its own number of points, whatever [design] says.
-Request read_trial_request(const Invocation& call, Comm comm, Settings& job, Problem& problem,
-                           Index points) {
-  Settings own = job;
-  own.set("design.points", points);
-  own.erase("design.mu");
-  Invocation trial{comm, call.arguments, own, call.monitor};
-  Request request = read_design_task(trial, problem).request;
-  own.erase("design.points");
-  for (const auto& [key, value] : own.values()) job.set_default(key, value);
-  return request;
+/// Reading even a cheap basis beats computing it, if the table stays in cache.
+void plan_cached_basis(const Problem& problem, MemoryPlan& plan) {
+  constexpr double cache_bytes = 1 << 20;
+  const double table = sizeof(double) * static_cast<double>(problem.dictionary.most_rows()) *
+                       static_cast<double>(problem.dimension() * problem.space->readings());
+  if (table <= std::min(cache_bytes, plan.room() - plan.divisible()) &&
+      !problem.dictionary.has(Block::basis)) {
+    plan.basis = table;
+  }
 }
+
+/// The problem of one subspace, with the request of its trials.
+struct TrialSetUp {
+  Problem problem;
+  Request request;
+  MemoryPlan plan;
+
+  /// A study asks for its own number of points, whatever [design] says. `job` gets the defaults.
+  TrialSetUp(const Invocation& call, Comm comm, Settings& job, StudyKind kind) {
+    Settings own = job;
+    own.erase("design.mu");
+    // The default dictionary and the norm of bounded noise follow the number of points.
+    if (own.has("study.max_points")) own.set("design.points", read_study_length(own, kind, 1));
+    problem = make_problem(comm, own);
+    own.set("design.points", read_study_length(own, kind, problem.dimension()));
+    Invocation trial{comm, call.arguments, own, call.monitor};
+    request = read_design_task(trial, problem).request;
+    request.monitor = &Monitor::silent();
+    for (const char* table : {"dictionary", "space", "subspace", "sensors", "constraints"}) {
+      own.reject_unread(table);
+    }
+    own.erase("design.points");
+    for (const auto& [key, value] : own.values()) job.set_default(key, value);
+    plan = plan_memory(problem, request);
+    if (!plan.refusal.empty()) throw InputError("{}: {}", job.origin(), plan.refusal);
+  }
+};
 
 Outcome study_command(Invocation& call) {
   Settings& job = call.job;
@@ -83,17 +106,20 @@ Outcome study_command(Invocation& call) {
     study.target = job.number("study.target", 1, 1e300, 2);
   }
 
+  if (job.has("design.points")) {
+    job.set_default("study.max_points", job.integer("design.points", 1, limits::points));
+  }
   const StudiedSubspaces subspaces(job);
   study.dimensions = subspaces.survey(job, [&](Settings& own) {
-    Problem problem = make_problem(call.comm, own);
-    study.max_points = read_study_length(job, design.kind, problem.dimension());
-    static_cast<void>(read_trial_request(call, call.comm, own, problem, study.max_points));
-    const double bytes = residual_bytes(problem, Storage::stored, study.max_points);
-    study.trial_bytes = std::max(
-        study.trial_bytes, bytes * call.comm.size() * static_cast<double>(study.methods.size()));
+    const auto [problem, request, plan] = TrialSetUp(call, call.comm, own, design.kind);
+    const double residuals = residual_bytes(problem, Storage::stored, *request.points) *
+                             static_cast<double>(study.methods.size());
+    study.trial_bytes =
+        std::max(study.trial_bytes, (plan.dictionary + plan.basis + residuals) * call.comm.size());
     study.candidates = problem.dictionary.size();
     return problem.dimension();
   });
+  study.max_points = read_study_length(job, design.kind, study.dimensions.back());
   if (design.kind == StudyKind::subsampling) {
     design.pool = job.integer("study.pool", study.max_points, limits::points,
                               std::clamp<Index>(5 * study.max_points, 100, limits::points));
@@ -101,9 +127,10 @@ Outcome study_command(Invocation& call) {
   }
   study.make_trial = [&](Comm group, Index number) {
     Settings own = subspaces.job_of(job, number);
-    Problem problem = make_problem(group, own);
-    Request request = read_trial_request(call, group, own, problem, study.max_points);
-    keep_small_blocks(problem, request);
+    auto [problem, request, plan] = TrialSetUp(call, group, own, design.kind);
+    plan_cached_basis(problem, plan);
+    follow_plan(plan, problem, request);
+    keep_small_blocks(problem.dictionary, request);
     return design_trials(problem, request, design);
   };
   return run_study(call, study);

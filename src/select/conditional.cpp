@@ -30,12 +30,8 @@ SONDE_VECTORISED void conditional_chances(Conditional conditional, Residuals::St
 }  // namespace
 
 ConditionalDraws::ConditionalDraws(const Dictionary& dictionary, const Picks& picks,
-                                   const Constraints& constraints, Storage storage, Index patience)
-    : dictionary_(&dictionary),
-      picks_(&picks),
-      constraints_(&constraints),
-      storage_(storage),
-      patience_(patience) {}
+                                   const Constraints& constraints, Storage storage)
+    : dictionary_(&dictionary), picks_(&picks), constraints_(&constraints), storage_(storage) {}
 
 void ConditionalDraws::start(Random random, Position position) {
   rewind();
@@ -49,11 +45,17 @@ void ConditionalDraws::rewind() {
   rewound_ = true;
 }
 
-std::optional<Points> ConditionalDraws::next(Conditional conditional, const Density& envelope) {
+std::optional<Points> ConditionalDraws::next(Conditional conditional, const Density& envelope,
+                                             Index patience) {
   if (envelope.mass() == 0) return {};
   // An accepted offer has the law of a pass's draw, so giving up on offers changes no law.
-  auto point = patience_ > 0 ? by_thinning(conditional, envelope) : std::nullopt;
+  auto point = patience > 0 ? by_thinning(conditional, envelope, patience) : std::nullopt;
   return point ? point : by_pass(conditional, envelope);
+}
+
+void ConditionalDraws::stop_storing() {
+  storage_ = Storage::recomputed;
+  if (residuals_) residuals_->stop_storing();
 }
 
 double ConditionalDraws::bound(Conditional conditional) {
@@ -85,10 +87,10 @@ void ConditionalDraws::make_offers(const Density& envelope) {
 }
 
 std::optional<Points> ConditionalDraws::by_thinning(Conditional conditional,
-                                                    const Density& envelope) {
+                                                    const Density& envelope, Index patience) {
   const double most = bound(conditional);
   const Random thresholds = random_.stream(0);
-  const Index give_up = position_.offer + patience_;
+  const Index give_up = position_.offer + patience;
   while (position_.offer < give_up) {
     if (offers_.envelope != &envelope || position_.offer >= offers_.numbers.end) {
       make_offers(envelope);

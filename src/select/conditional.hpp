@@ -25,17 +25,20 @@ class ConditionalDraws {
     Index bound_until = 0;  ///< and is tightened when there are this many.
   };
 
-  /// A draw makes a pass after `patience` offers in vain. The arguments must outlive it.
+  /// The arguments must outlive it.
   ConditionalDraws(const Dictionary& dictionary, const Picks& picks, const Constraints& constraints,
-                   Storage storage, Index patience);
+                   Storage storage);
 
   void start(Random random, Position position);
   /// Call it after Picks::truncate.
   void rewind();
-  /// Nothing if no candidate has a chance.
-  [[nodiscard]] std::optional<Points> next(Conditional conditional, const Density& envelope);
+  /// Makes a pass after `patience` offers in vain. Nothing if no candidate has a chance.
+  [[nodiscard]] std::optional<Points> next(Conditional conditional, const Density& envelope,
+                                           Index patience);
+  void stop_storing();
 
   [[nodiscard]] const Position& position() const { return position_; }
+  [[nodiscard]] Storage storage() const { return storage_; }
   [[nodiscard]] Index passes() const { return passes_; }
   /// The factor's mean under the envelope, in the last draw that made a pass.
   [[nodiscard]] double normaliser() const { return normaliser_; }
@@ -56,14 +59,14 @@ class ConditionalDraws {
 
   void make_offers(const Density& envelope);
   [[nodiscard]] double bound(Conditional conditional);
-  [[nodiscard]] std::optional<Points> by_thinning(Conditional conditional, const Density& envelope);
+  [[nodiscard]] std::optional<Points> by_thinning(Conditional conditional, const Density& envelope,
+                                                  Index patience);
   [[nodiscard]] std::optional<Points> by_pass(Conditional conditional, const Density& envelope);
 
   const Dictionary* dictionary_;
   const Picks* picks_;
   const Constraints* constraints_;
   Storage storage_;
-  Index patience_;
   Random random_{0};
   Position position_;
   Offers offers_;

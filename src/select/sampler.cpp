@@ -6,6 +6,7 @@
 
 #include "select/conditional.hpp"
 #include "select/envelopes.hpp"
+#include "select/shortfall.hpp"
 
 namespace sonde {
 namespace {
@@ -18,8 +19,8 @@ bool draws_interact(Sampling sampling, const Request& request) {
          request.constraints.interact();
 }
 
-const Problem& require_samplable(const Problem& problem, const Request& request,
-                                 Sampling sampling) {
+/// The request, with a budget's reserve for the points that it asks for.
+Request samplable_request(const Problem& problem, Request request, Sampling sampling) {
   if (problem.space->readings() != 1) {
     throw InputError("samplers take candidates with one reading each, and these have {}",
                      problem.space->readings());
@@ -27,17 +28,24 @@ const Problem& require_samplable(const Problem& problem, const Request& request,
   if (sampling == Sampling::volume_rescaled && request.constraints.interact()) {
     throw InputError("volume-rescaled cannot honour a spacing or a budget; sivs can");
   }
-  return problem;
+  request.constraints = with_reserve(std::move(request.constraints), problem.dictionary,
+                                     request.mu ? 0 : request.points.value_or(0));
+  return request;
 }
 
 struct SamplerMemory {
   bool stores_envelopes;
   Storage storage = Storage::stored;
+  /// What is left for the residuals.
+  double residuals = 0;
 };
 
-SamplerMemory plan_sampler_memory(const Problem& problem, Request request, Sampling sampling,
-                                  Index points) {
+SamplerMemory plan_sampler_memory(const Problem& problem, Request request,
+                                  const SamplerOptions& options) {
+  const Sampling sampling = options.sampling;
+  const Index points = std::max(expected_points(problem, request), options.least_points);
   request.points = points;
+  request.mu.reset();
   const bool interact = draws_interact(sampling, request);
   const double least = interact ? residual_bytes(problem, Storage::recomputed, points) : 0;
   const double envelopes = Envelopes::bytes(problem, sampling);
@@ -45,14 +53,17 @@ SamplerMemory plan_sampler_memory(const Problem& problem, Request request, Sampl
                      TileArray::fits(problem.comm(), problem.dictionary.size(), 1)};
   if (plan.stores_envelopes) request.memory -= envelopes;
   if (interact) plan.storage = choose_storage(problem, request);
+  plan.residuals = request.memory;
   return plan;
 }
 
-Index default_patience(const Problem& problem) {
-  // An offer costs about as much as 16 candidates in a pass. On a small dictionary, or where each
-  // pick costs a solve, there is little to save.
+/// An offer costs about as much as 16 candidates in a pass for one pick. On a small dictionary, or
+/// where each pick costs a solve, there is little to save; but a Gibbs step's pass is for all
+/// picks.
+Index default_patience(const Problem& problem, bool sweeping) {
   const Index size = problem.dictionary.size();
-  return size <= 16384 || problem.space->solves_columns() ? 0 : size / 16;
+  if (problem.space->solves_columns() || size <= (sweeping ? 4 * tile_rows : 16384)) return 0;
+  return size / (sweeping ? 2 : 16);
 }
 
 }  // namespace
@@ -60,16 +71,15 @@ Index default_patience(const Problem& problem) {
 class Sampler::Chain {
  public:
   Chain(const Problem& problem, const Request& request, const SamplerOptions& options)
-      : problem_(require_samplable(problem, request, options.sampling)),
-        request_(request),
+      : problem_(problem),
+        request_(samplable_request(problem, request, options.sampling)),
         options_(options),
         most_(std::max(most_points(problem, request), options.least_points)),
-        memory_(plan_sampler_memory(problem, request, options.sampling, most_)),
+        memory_(plan_sampler_memory(problem, request, options)),
         envelopes_(problem_, options.sampling, memory_.stores_envelopes),
         picks_(problem_,
                (options.sampling == Sampling::sivs ? logdet_rule : eta_rule)(*problem.subspace)),
-        draws_(problem_.dictionary, picks_, request_.constraints, memory_.storage,
-               options.patience.value_or(default_patience(problem))) {}
+        draws_(problem_.dictionary, picks_, request_.constraints, memory_.storage) {}
 
   Selection draw(Random random) {
     const LogEvent event("Sample");
@@ -82,7 +92,7 @@ class Sampler::Chain {
     }
     return {.points = sample_,
             .shortfall = shortfall(),
-            .storage = memory_.storage,
+            .storage = draws_.storage(),
             .passes = draws_.passes() - earlier_passes};
   }
 
@@ -91,12 +101,15 @@ class Sampler::Chain {
  private:
   [[nodiscard]] Index fixed() const { return request_.constraints.fixed.rows(); }
   [[nodiscard]] bool reached() const {
-    return request_.mu && picks_.size() >= options_.least_points && picks_.reaches(*request_.mu);
+    return request_.mu && picks_.size() >= options_.least_points &&
+           problem_.comm().any(picks_.reaches(*request_.mu));
   }
 
   [[nodiscard]] std::string shortfall() const {
     if (reached()) return "";
-    if (sample_.rows() < most_) return "no candidate is left that the sampler could draw";
+    if (sample_.rows() < most_) {
+      return why_none_is_left(problem_.dictionary, picks_, request_.constraints);
+    }
     if (request_.points) return "";
     return fmt::format("the sampler stopped at its cap of {} points", most_);
   }
@@ -154,10 +167,19 @@ class Sampler::Chain {
     return picks_.restarted() ? Conditional::improving : Conditional::spanning;
   }
 
+  /// The first d points have their own reference measure.
+  std::optional<Points> next(bool early, bool sweeping) {
+    // A search for mu may take more points than its memory was planned for.
+    if (residual_bytes(problem_, Storage::stored, picks_.size()) > memory_.residuals) {
+      draws_.stop_storing();
+    }
+    return draws_.next(conditional(), early ? envelopes_.first : envelopes_.later,
+                       options_.patience.value_or(default_patience(problem_, sweeping)));
+  }
+
   void extend() {
     while (picks_.size() < most_ && !reached()) {
-      const bool spanning = conditional() == Conditional::spanning;
-      const auto point = draws_.next(conditional(), spanning ? envelopes_.first : envelopes_.later);
+      const auto point = next(conditional() == Conditional::spanning, false);
       if (!point) return;
       normalisers_.push_back(draws_.normaliser());
       picks_.add(*point);
@@ -184,9 +206,7 @@ class Sampler::Chain {
   }
 
   void redraw_one(Index slot) {
-    const bool early = slot < problem_.dimension();
-    if (const auto point =
-            draws_.next(conditional(), early ? envelopes_.first : envelopes_.later)) {
+    if (const auto point = next(slot < problem_.dimension(), true)) {
       sample_ = join(join(rows_of(sample_, {0, slot}), *point),
                      rows_of(sample_, {slot + 1, sample_.rows()}));
     }

@@ -31,7 +31,13 @@ Selection select_sivs_greedy(const Problem& problem, const Request& request, dou
   }
   const Selection pool = Sampler(problem, wide, options).draw(request.random);
   Selection selection = subsample_greedily(problem, request, pool.points);
-  if (!selection.shortfall.empty() && !pool.shortfall.empty()) selection.shortfall = pool.shortfall;
+  if (!selection.shortfall.empty()) {
+    selection.shortfall =
+        pool.shortfall.empty()
+            ? fmt::format("{} among the {} that sivs drew; a greater design.beta draws more",
+                          selection.shortfall, pool.points.rows())
+            : pool.shortfall;
+  }
   selection.storage = pool.storage;
   selection.passes = pool.passes;
   return selection;

@@ -1,0 +1,12 @@
+#pragma once
+#include <sonde/select/residuals.hpp>
+#include <string>
+
+namespace sonde {
+
+/// Collective. For Selection::shortfall: names the constraint without which a further point could
+/// be picked. Its passes keep no Newton values.
+[[nodiscard]] std::string why_none_is_left(Dictionary candidates, const Picks& picks,
+                                           const Constraints& constraints);
+
+}  // namespace sonde
