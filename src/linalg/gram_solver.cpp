@@ -19,10 +19,10 @@ constexpr double useless_solve_error = 1e-2;
 }  // namespace
 
 GramSolver::GramSolver(Comm comm, SparseRows matrix, Index rows, std::string origin, double memory)
-    : comm_(comm), origin_(std::move(origin)) {
+    : comm_(comm), origin_(std::move(origin)), memory_(memory) {
   comm.agree([&] {
     if (!comm.is_root()) return;
-    factor_on_root(matrix, memory);
+    factor_on_root(matrix);
     diagonal_ = inverse_diagonal(*factor_);
   });
   diagonal_ = scatter_from_root(comm, std::move(diagonal_), rows);
@@ -35,10 +35,10 @@ GramSolver::GramSolver(Comm comm, SparseRows matrix, Index rows, std::string ori
   set_up_ksp();
 }
 
-void GramSolver::factor_on_root(const SparseRows& matrix, double memory) {
+void GramSolver::factor_on_root(const SparseRows& matrix) {
   const LogEvent event("GramFactor");
   factor_ = std::make_unique<SparseCholesky>(matrix);
-  require_memory(origin_ + ": the Cholesky factor, on rank 0,", factor_->bytes(), memory);
+  require_memory(origin_ + ": the Cholesky factor, on rank 0,", factor_->bytes(), memory_);
   if (!factor_->factor(matrix)) {
     throw InputError(
         "{}: the matrix is not positive definite, so it gives no norm; a stiffness matrix needs "
@@ -86,6 +86,8 @@ void GramSolver::set_up_ksp() {
   // PETSc's message for a mistaken option names it, and is the user's to mend.
   check_petsc(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
   PetscErrorCode status = KSPSetFromOptions(ksp_);
+  // solve() names a failure, where PETSc would abort.
+  if (status == 0) status = KSPSetErrorIfNotConverged(ksp_, PETSC_FALSE);
   if (status == 0) status = KSPSetUp(ksp_);
   check_petsc(PetscPopErrorHandler());
   if (comm_.any(status != 0)) {
@@ -111,6 +113,9 @@ PetscErrorCode GramSolver::apply_factor(PC preconditioner, Vec in, Vec out) {
 }
 
 std::vector<double> GramSolver::forms(const SparseRows& functionals, Index group) const {
+  const auto entries = static_cast<double>(comm_.sum(functionals.entries()));
+  require_memory("gathering the sensors' cells on rank 0", 2 * sizeof(SparseEntry) * entries,
+                 memory_);
   const SparseRows all = gather_rows(comm_, functionals);
   std::vector<double> forms;
   comm_.agree([&] {

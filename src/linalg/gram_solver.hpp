@@ -39,7 +39,7 @@ class GramSolver {
   [[nodiscard]] double solve_error() const { return solve_error_; }
 
  private:
-  void factor_on_root(const SparseRows& matrix, double memory);
+  void factor_on_root(const SparseRows& matrix);
   void bound_products(const SparseRows& local);
   void set_up_ksp();
   static PetscErrorCode apply_factor(PC preconditioner, Vec in, Vec out);
@@ -47,6 +47,7 @@ class GramSolver {
 
   Comm comm_;
   std::string origin_;
+  double memory_;
   std::unique_ptr<SparseCholesky> factor_;
   std::optional<SparseOperator> matrix_;
   std::vector<double> diagonal_;

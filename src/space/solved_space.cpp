@@ -48,10 +48,14 @@ class WholeColumns final : public KernelColumns {
  private:
   /// Finds the tile's rows among this rank's candidates, or else (false) among the centres.
   bool locate(const Tile& tile, Index reading, std::array<Index, tile_rows>& entries) const {
+    const auto holds = [&](Index row, Index index) {
+      return row < candidates_.rows() && candidates_.index(row) == index;
+    };
     Index row = 0;
     for (Index i = 0; i < tile.rows() && row >= 0; ++i) {
-      const bool follows = ++row < candidates_.rows() && candidates_.index(row) == tile.index(i);
-      if (!follows) row = candidates_.row_of(tile.index(i));
+      // A row mostly follows the last, or repeats it for another kind of sensor.
+      const Index index = tile.index(i);
+      if (!holds(row, index) && !holds(++row, index)) row = candidates_.row_of(index);
       entries[i] = (row * readings_) + reading;
     }
     if (row >= 0) return true;
