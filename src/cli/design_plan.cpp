@@ -70,17 +70,22 @@ MemoryPlan plan_memory(const Problem& problem, const Request& request) {
                   .design = design};
   const Index width = problem.dimension() * problem.space->readings();
   const double table = 8 * static_cast<double>(width) * static_cast<double>(dictionary.most_rows());
-  // Such a basis costs far more to compute again than the factor does, so it has the first claim.
-  if (problem.subspace->costly() && !dictionary.has(Block::basis) &&
-      TileArray::fits(problem.comm(), dictionary.size(), width) &&
-      plan.divisible() + table <= plan.room()) {
-    plan.basis = table;
-  }
+  const bool wants_table = problem.subspace->costly() && !dictionary.has(Block::basis);
   if (plan.divisible() > plan.room()) {
     plan.refusal = fmt::format(
         "{} points among {} candidates need {} a rank, and {} is available (run.memory)", points,
         dictionary.size(), format_bytes(plan.total()), format_bytes(plan.available));
+    if (!TileArray::fits(problem.comm(), dictionary.size(), 2)) {
+      plan.refusal += "; they also need a PETSc with 64-bit indices";
+    }
+    // A dry run sizes a larger job by this plan.
+    if (wants_table) plan.basis = table;
     return plan;
+  }
+  // Such a basis costs far more to compute again than the factor does, so it has the first claim.
+  if (wants_table && TileArray::fits(problem.comm(), dictionary.size(), width) &&
+      plan.divisible() + table <= plan.room()) {
+    plan.basis = table;
   }
   Request within = request;
   within.memory = plan.for_selection();
