@@ -5,6 +5,7 @@
 
 #include "select/footprint.hpp"
 #include "select/saved_points.hpp"
+#include "select/shortfall.hpp"
 
 namespace sonde {
 namespace {
@@ -26,13 +27,13 @@ class Greedy {
   Selection run() {
     Monitor& monitor = *request_.monitor;
     picks_.add(restore_points(monitor.resume(greedy_stage), problem_, constraints_));
-    Selection selection;
+    bool ran_dry = false;
     while (!done()) {
       limit_memory();
       residuals_.catch_up();
       const Choice choice = residuals_.choose();
       if (choice.index < 0) {
-        selection.shortfall = why_none_is_left();
+        ran_dry = true;
         break;
       }
       take(choice, problem_.dictionary);
@@ -42,12 +43,17 @@ class Greedy {
       monitor.checkpoint(greedy_stage, [&] { return save_points(picks_.points(), constraints_); });
     }
     monitor.finished(greedy_stage, {});
-    if (picks_.size() >= most_ && !request_.points && !reached()) {
+    Selection selection{
+        .points = picks_.size() > 0 ? picks_.points() : problem_.dictionary.gather({}),
+        .storage = residuals_.storage(),
+        .passes = residuals_.passes()};
+    // A budget alone asks for as many points as it pays for.
+    if (ran_dry && (request_.points || request_.mu)) {
+      residuals_.stop_storing();
+      selection.shortfall = why_none_is_left(problem_.dictionary, picks_, constraints_);
+    } else if (!ran_dry && !request_.points && !reached()) {
       selection.shortfall = fmt::format("the search stopped at its cap of {} points", most_);
     }
-    selection.points = picks_.size() > 0 ? picks_.points() : problem_.dictionary.gather({});
-    selection.storage = residuals_.storage();
-    selection.passes = residuals_.passes();
     return selection;
   }
 
@@ -116,39 +122,6 @@ class Greedy {
       guesses.push_back(guess);
     }
     return guesses;
-  }
-
-  /// Names the constraint without which a further point could be picked.
-  [[nodiscard]] std::string why_none_is_left() {
-    residuals_.stop_storing();
-    Constraints fewer = constraints_;
-    Dictionary candidates = problem_.dictionary;
-    const auto helps = [&] {
-      Residuals freed(candidates, picks_, fewer, Storage::recomputed);
-      freed.catch_up();
-      return freed.choose().index >= 0;
-    };
-    const auto binds = [&](const std::string& constraint) {
-      return fmt::format("after {} points, {}", picks_.size(), constraint);
-    };
-    fewer.budget = std::numeric_limits<double>::infinity();
-    if (std::isfinite(constraints_.budget) && helps()) {
-      // A budget alone asks for as many points as it pays for.
-      if (!request_.points && !request_.mu) return "";
-      return binds(fmt::format("constraints.budget = {} pays for no other", constraints_.budget));
-    }
-    fewer.spacing = 0;
-    if (constraints_.spacing > 0 && helps()) {
-      return binds(fmt::format("constraints.spacing = {} leaves no room", constraints_.spacing));
-    }
-    candidates.attach(Block::allowed, nullptr);
-    if (problem_.dictionary.has(Block::allowed) && helps()) {
-      return binds("constraints.allowed and forbidden leave no candidate that tells anything new");
-    }
-    return binds(picks_.size() >= problem_.dictionary.size()
-                     ? "no candidate is left"
-                     : "no candidate tells anything new: the rest repeat these, or the kernel has "
-                       "run out of numerical rank");
   }
 
   const Problem& problem_;

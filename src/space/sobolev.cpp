@@ -63,10 +63,10 @@ struct ErfcxSeries {
   }
 };
 
-/// k = sqrt(pi / 2) erfcx(-lo / sqrt 2) erfcx(hi / sqrt 2). The form with erf cancels in the tails.
+/// k = (pi / 2) erfcx(-lo / sqrt 2) erfcx(hi / sqrt 2). The form with erf cancels in the tails.
 SONDE_VECTORISED void gauss_factors(const double* x, const ErfcxSeries& series,
                                     double* __restrict f, double* __restrict g) {
-  const double norm = std::sqrt(std::numbers::pi / 2);
+  const double norm = std::numbers::pi / 2;
   for (Index i = 0; i < tile_rows; ++i) f[i] = x[i] * x[i] / 2;
   exponentiate(f, 1);
   for (Index i = 0; i < tile_rows; ++i) {
