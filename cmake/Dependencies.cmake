@@ -8,12 +8,13 @@ if(NOT HDF5_IS_PARALLEL)
 endif()
 find_package(fmt 9 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
 include(${CMAKE_CURRENT_LIST_DIR}/Petsc.cmake)
 
 pkg_search_module(SONDE_NETCDF REQUIRED netcdf-mpi netcdf)
 pkg_check_modules(SONDE_DEPS REQUIRED IMPORTED_TARGET
-                  ${SONDE_NETCDF_MODULE_NAME} libhwy openblas muparser tomlplusplus libxxhash)
+                  ${SONDE_NETCDF_MODULE_NAME} libhwy openblas muparser libxxhash)
 
 # Libraries that have no pkg-config file everywhere. netcdf-mpi's omits its own include folder.
 find_path(SONDE_NETCDF_INCLUDE netcdf.h REQUIRED
@@ -28,5 +29,5 @@ set_property(TARGET PkgConfig::SONDE_DEPS APPEND PROPERTY INTERFACE_INCLUDE_DIRE
              ${SONDE_NANOFLANN_INCLUDE})
 
 set(sonde_public_libraries MPI::MPI_CXX PkgConfig::SONDE_PETSC fmt::fmt)
-set(sonde_private_libraries PkgConfig::SONDE_DEPS HDF5::HDF5 hdf5::hdf5_hl
+set(sonde_private_libraries PkgConfig::SONDE_DEPS HDF5::HDF5 hdf5::hdf5_hl tomlplusplus::tomlplusplus
                             ${SONDE_CHOLMOD_LIBRARY} ${SONDE_LAPACKE_LIBRARY})

@@ -31,4 +31,11 @@ block()
   endif()
   pkg_check_modules(SONDE_PETSC REQUIRED IMPORTED_TARGET slepc>=3.18 petsc>=3.18)
   set(ENV{PKG_CONFIG_PATH} "${callers_path}")
+
+  find_file(settings petscconf.h HINTS ${SONDE_PETSC_INCLUDE_DIRS} REQUIRED NO_CACHE)
+  file(STRINGS ${settings} scalars REGEX "define PETSC_USE_(COMPLEX|REAL_)")
+  if(scalars MATCHES COMPLEX OR NOT scalars MATCHES REAL_DOUBLE)
+    message(FATAL_ERROR "sonde needs a PETSc of real numbers in double precision, and ${settings} "
+                        "describes another. Name one with PETSC_DIR and SLEPC_DIR.")
+  endif()
 endblock()

@@ -193,6 +193,11 @@ int run_program(const Words& words) {
   }
   app.footer(overview);
 
+  if (words.empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return sonde::status::bad_input;
+  }
+
   const auto dashes = std::ranges::find(words, "--");
   std::string mistake;
   try {
@@ -205,7 +210,8 @@ int run_program(const Words& words) {
   }
 
   // Before MPI starts, which takes long on many nodes, so that no early signal kills the run.
-  if (arguments.command == "design" || arguments.command == "study") sonde::catch_stop_signals();
+  const bool resumable = arguments.command == "design" || arguments.command == "study";
+  if (resumable && !arguments.dry_run) sonde::catch_stop_signals();
   const sonde::Runtime runtime(Words(dashes == words.end() ? dashes : dashes + 1, words.end()));
   const sonde::Comm world(MPI_COMM_WORLD);
   if (mistake.empty()) return sonde::run_command(world, arguments);
