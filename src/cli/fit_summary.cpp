@@ -6,18 +6,13 @@
 #include <cmath>
 #include <sonde/linalg/dense.hpp>
 
+#include "cli/design.hpp"
+
 namespace sonde {
 namespace {
 
 std::string count_of(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-/// Rounded up, so that the printed bound holds too.
-std::string printed_bound(double mu) {
-  if (std::isinf(mu)) return "inf";
-  const double unit = std::pow(10, std::floor(std::log10(mu)) - 3);
-  return fmt::format("{:.4g}", std::ceil(mu / unit) * unit);
 }
 
 std::string meaning_of_eps(const std::string& noise_kernel) {
@@ -35,7 +30,7 @@ std::string meaning_of_eps(const std::string& noise_kernel) {
 
 std::string guarantee(const Fit& fit, const std::string& noise_kernel) {
   const GapPattern& worst = worst_pattern(fit);
-  const std::string mu = printed_bound(worst.mu);
+  const std::string mu = bound_text(worst.mu);
   const bool noisy = !noise_kernel.empty();
   std::string text;
   if (worst.estimator == Estimator::interpolation) {
@@ -68,7 +63,7 @@ std::string describe_gaps(const Fit& fit, const Values& values, const DesignKeys
       "  its mu is {}, against {} with every reading. /fit/mu has each field's.\n",
       count_of(fields, "field"), fields > 1 ? "At worst, " : "",
       values.labels[worst->fields.front()], name_readings(design, worst->missing),
-      printed_bound(worst->mu), printed_bound(certify(fit.factors).mu));
+      bound_text(worst->mu), bound_text(certify(fit.factors).mu));
 }
 
 std::string describe_misfit(const Fit& fit, const Values& values, bool noisy) {
@@ -92,8 +87,10 @@ std::string describe_misfit(const Fit& fit, const Values& values, bool noisy) {
 std::string name_readings(const DesignKeys& design, const std::vector<Index>& rows) {
   constexpr Index most_named = 5;
   std::vector<std::string> ids;
-  for (const Index row : rows) ids.push_back(design.ids[row / design.readings_each()]);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  for (const Index row : rows) {
+    const std::string& id = design.ids[row / design.readings_each()];
+    if (ids.empty() || ids.back() != id) ids.push_back(id);
+  }
   const Index unnamed = std::max(std::ssize(ids) - most_named, Index{0});
   ids.resize(ids.size() - unnamed);
   return fmt::format("{}{}", fmt::join(ids, ", "),

@@ -58,7 +58,7 @@ void attach_noise_formula(Settings& job, Problem& problem, double factor) {
 
 /// The space that `space.noise_kernel` names, with the length and smoothness of the noise.
 std::shared_ptr<const Space> noise_space(Settings& job, const std::string& kind,
-                                         Dictionary dictionary) {
+                                         Dictionary& dictionary) {
   Settings own{{"space.kind", kind}};
   own.set_origin(job.origin() + ": space.noise_kernel");
   if (job.has("space.domain")) own.set("space.domain", job.value("space.domain"));

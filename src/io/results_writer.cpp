@@ -9,6 +9,7 @@
 #include <numeric>
 #include <sonde/parallel/petsc.hpp>
 
+#include "io/attribute.hpp"
 #include "io/field_writer.hpp"
 #include "io/file.hpp"
 #include "io/slabs.hpp"
@@ -185,10 +186,13 @@ class Describer {
   std::map<std::pair<std::string, Index>, Axis> axes_;
 };
 
-void describe_results(hid_t file, const Results& results) {
+void describe_results(hid_t file, const Results& results, double field_seconds) {
   Describer describer(file);
   auto groups = results.groups;
   groups["/"].emplace("format_version", format_version);
+  if (const auto total = find_attribute<double>(results, "/timing", "total")) {
+    groups["/timing"]["total"] = *total + field_seconds;
+  }
   for (const auto& [path, attributes] : groups) describer.add_group(path, attributes);
   for (const auto& [path, dataset] : results.datasets) describer.add_dataset(path, dataset);
   for (const auto& [path, fields] : results.fields) describer.add_fields(path, fields);
@@ -239,6 +243,7 @@ class ResultsWriter {
   }
 
   void write_fields() {
+    const double start = MPI_Wtime();
     std::unique_ptr<Handle> file;
     together([&] { file = std::make_unique<Handle>(create(comm_)); });
     on_root([&] { staged_->reserve(bytes_); });
@@ -255,6 +260,7 @@ class ResultsWriter {
       });
     }
     together([&] { file->close(); });
+    field_seconds_ = MPI_Wtime() - start;
   }
 
   void finish() {
@@ -262,7 +268,7 @@ class ResultsWriter {
       Handle file = results_->fields.empty()
                         ? create({})
                         : Handle(H5Fopen(staged_path_.c_str(), H5F_ACC_RDWR, hdf5::file_access()));
-      describe_results(file, *results_);
+      describe_results(file, *results_, field_seconds_);
       file.close();
       staged_->commit();
     });
@@ -293,6 +299,8 @@ class ResultsWriter {
   std::string name_;
   const Results* results_;
   Index bytes_;
+  /// Fields are computed as they are written, so this belongs to the run's total time.
+  double field_seconds_ = 0;
   std::unique_ptr<StagedFile> staged_;
   std::string staged_path_;
 };

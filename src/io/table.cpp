@@ -13,7 +13,7 @@ namespace {
 
 /// Whether "1,234" could be a thousand and more.
 bool may_group_thousands(std::string_view number) {
-  number.remove_prefix(number.find_first_not_of("+-"));
+  number.remove_prefix(number.find_first_of("0123456789,"));
   const auto comma = number.find(',');
   return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number.front() != '0';
 }
@@ -71,7 +71,8 @@ void TextTable::check_decimal_mark() const {
     for (Index row = 0; row < rows(); ++row) {
       for (Index col = 0; col < cols_; ++col) {
         const std::string_view cell = text(row, col);
-        if (cell.find(mark) == std::string_view::npos || !cell_number(cell)) continue;
+        const auto last = cell.find_last_of(".,");
+        if (last == std::string_view::npos || cell[last] != mark || !cell_number(cell)) continue;
         if (accept(cell) && !holds_labels(col)) return std::pair(row, col);
       }
     }
@@ -107,7 +108,10 @@ void TextTable::refuse_summary_row() const {
 }
 
 std::optional<Index> TextTable::find_column(std::string_view name) const {
-  const auto col = find_word(header_, name);
+  auto col = find_word(header_, name);
+  for (Index other = 0; !col && other < std::ssize(header_); ++other) {
+    if (same_letters(header_[other], name)) col = other;
+  }
   if (col && std::ranges::count(header_, header_[*col]) > 1) {
     throw InputError("{}: has more than one column named {}", cells_.name(), header_[*col]);
   }

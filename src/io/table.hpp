@@ -22,7 +22,8 @@ class TextTable {
   [[nodiscard]] Index cols() const { return cols_; }
   /// Empty if the first row holds numbers only.
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
-  /// By name, in any letter case. Two columns of that name are an error.
+  /// By name, in any letter case, with or without spaces and underscores. Two columns of that name
+  /// are an error.
   [[nodiscard]] std::optional<Index> find_column(std::string_view name) const;
   /// The same for an axis, whose heading may add a unit, or spell "lon" and "lat" otherwise.
   [[nodiscard]] std::optional<Index> find_axis(const std::string& axis) const;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <iomanip>
+#include <regex>
 #include <sstream>
 
 #include "io/words.hpp"
@@ -23,6 +24,19 @@ std::optional<double> plain_number(std::string_view text) {
   if (end != first + text.size() || error == std::errc::invalid_argument) return std::nullopt;
   if (error == std::errc()) return value;
   return std::strtod(std::string(text).c_str(), nullptr);  // Overflow to Inf, or underflow to 0.
+}
+
+/// Thousands separators that cannot be a decimal mark: "1,234.5", "1.234,5", "1'234", and no-break
+/// spaces.
+std::optional<double> grouped_number(std::string_view cell) {
+  if (cell.find_first_of(".,'\xA0\xAF") == std::string_view::npos) return std::nullopt;
+  static const std::regex grouped(R"((-?[1-9]\d{0,2}(?:(?:,\d{3})+(?=\.)|(?:\.\d{3})+(?=,)|)"
+                                  "(?:(?:'|\u00A0|\u202F)\\d{3})+))(?:[.,](\\d+))?");
+  std::match_results<std::string_view::iterator> parts;
+  if (!std::regex_match(cell.begin(), cell.end(), parts, grouped)) return std::nullopt;
+  std::string whole = parts[1];
+  std::erase_if(whole, [](unsigned char c) { return c != '-' && std::isdigit(c) == 0; });
+  return plain_number(whole + '.' + parts[2].str());
 }
 
 /// One run of digits and their marks, with signs or symbols before it and at most a unit after.
@@ -51,15 +65,22 @@ bool resembles_number(std::string_view cell) {
 
 std::optional<double> cell_number(std::string_view cell) {
   if (const auto value = plain_number(cell)) return value;
+  constexpr std::string_view minus_sign = "\u2212";
+  const bool negative = cell.starts_with(minus_sign);
+  if (negative || cell.starts_with('+')) {
+    cell.remove_prefix(negative ? minus_sign.size() : 1);
+    if (cell.starts_with('-')) return std::nullopt;
+  }
   std::array<char, 64> respelt{};
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   if (cell.size() > respelt.size()) return std::nullopt;
   const bool fractional = cell.find('.') != std::string_view::npos;
   std::ranges::transform(cell, respelt.begin(), [&](char c) {
     if (fractional && (c == 'D' || c == 'd')) return 'e';
     return c == ',' ? '.' : c;
   });
-  return plain_number({respelt.data(), cell.size()});
+  auto value = plain_number({respelt.data(), cell.size()});
+  if (!value) value = grouped_number(cell);
+  return value && negative ? -*value : value;
 }
 
 CellKind cell_kind(std::string_view cell) {

@@ -11,12 +11,13 @@ enum class CellKind : std::uint8_t {
   empty,
   missing,  ///< NA, NaN and the like.
   number,
-  spoilt,  ///< Meant as a number, but not plainly one: "12 m", "(3.5)", "1,234.5", "#DIV/0!".
+  spoilt,  ///< Meant as a number, but not plainly one: "12 m", "(3.5)", "#DIV/0!".
   text,    ///< A name or a date.
 };
 [[nodiscard]] CellKind cell_kind(std::string_view cell);
 
-/// Takes a point or a comma as the decimal mark, and Fortran's exponent D.
+/// Takes a point or a comma as the decimal mark, Fortran's exponent D, and thousands separators
+/// where they leave no doubt.
 [[nodiscard]] std::optional<double> cell_number(std::string_view cell);
 
 /// Whether a spreadsheet would run the text as a formula.

@@ -66,6 +66,38 @@ std::string_view trimmed_cell(std::string_view cell) {
   return cell;
 }
 
+struct SeparatorScore {
+  Index numbers = 0;
+  /// Cells that are no number, in all rows and in the later half, which holds no title.
+  Index scraps = 0;
+  Index late_scraps = 0;
+  /// Of the later half.
+  Index cut_rows = 0;
+};
+
+SeparatorScore score_separator(const TextRows& rows) {
+  SeparatorScore score;
+  for (Index row = 0; row < rows.rows(); ++row) {
+    const bool late = 2 * row >= rows.rows() - 1;
+    if (late && rows.width(row) > 1) ++score.cut_rows;
+    for (Index col = 0; col < rows.width(row); ++col) {
+      const CellKind kind = cell_kind(rows.cell(row, col));
+      if (kind == CellKind::number || kind == CellKind::missing) ++score.numbers;
+      if (kind != CellKind::spoilt && kind != CellKind::text) continue;
+      ++score.scraps;
+      if (late) ++score.late_scraps;
+    }
+  }
+  return score;
+}
+
+bool is_better(const SeparatorScore& score, const SeparatorScore& best, char separator) {
+  // Spaces occur within names and dates too, as in "Buoy 2".
+  if (separator == ' ')
+    return score.numbers >= best.numbers && score.late_scraps < best.late_scraps;
+  return std::pair(score.numbers, -score.scraps) > std::pair(best.numbers, -best.scraps);
+}
+
 }  // namespace
 
 /// Packs the cells into the front of the text that they came from. Quotes follow RFC 4180; one that
@@ -218,26 +250,14 @@ char TextRows::best_separator(std::string_view text) {
   }
   const std::string_view sample = text.substr(0, end);
   char best = ',';
-  std::pair<Index, Index> best_score = {-1, 0};
+  std::optional<SeparatorScore> best_score;
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
     const TextRows rows(std::string(sample), separator);
-    std::pair<Index, Index> score = {0, 0};
-    Index cut_rows = 0;
-    for (Index row = 0; row < rows.rows(); ++row) {
-      if (rows.width(row) > 1 && 2 * row >= rows.rows() - 1) ++cut_rows;
-      for (Index col = 0; col < rows.width(row); ++col) {
-        const CellKind kind = cell_kind(rows.cell(row, col));
-        if (kind == CellKind::number || kind == CellKind::missing) ++score.first;
-        if (kind == CellKind::spoilt || kind == CellKind::text) --score.second;
-      }
-    }
-    // Spaces occur within names and dates, so they must do strictly better.
-    const bool better =
-        separator == ' ' ? score.first > std::max<Index>(best_score.first, 0) : score > best_score;
-    if (4 * cut_rows > rows.rows() && better) {
-      best = separator;
-      best_score = score;
-    }
+    const SeparatorScore score = score_separator(rows);
+    if (4 * score.cut_rows <= rows.rows() || (separator == ' ' && score.numbers == 0)) continue;
+    if (best_score && !is_better(score, *best_score, separator)) continue;
+    best = separator;
+    best_score = score;
   }
   return best;
 }

@@ -125,7 +125,7 @@ class ValueTableReader {
     return columns;
   }
 
-  /// One row a field. The columns before the first id hold its label.
+  /// One row a field. The columns before the first id hold its label, or else a date column.
   void read_under_ids(const std::vector<std::string>& header, Index first) {
     make_room(table_.rows() - first);
     std::vector<Index> label_columns;
@@ -133,14 +133,15 @@ class ValueTableReader {
     for (Index col = 0; col < table_.cols(); ++col) {
       const auto reading_row = finder_.by_heading(header[col]);
       leading = leading && !reading_row;
-      if (leading) {
+      if (leading || (!reading_row && label_columns.empty() && names_time(header[col]))) {
         label_columns.push_back(col);
       } else if (reading_row) {
         if (block_.listed[*reading_row]) {
           throw InputError("{}: two columns are named {}", block_.origin, header[col]);
         }
-        for (Index row = first; row < table_.rows(); ++row)
+        for (Index row = first; row < table_.rows(); ++row) {
           take(row, col, *reading_row, row - first);
+        }
       } else if (!is_blank(col) && !table_.holds_labels(col)) {
         throw InputError("{}: column {}: no point of the design has the id '{}'; the first is {}",
                          block_.origin, col + 1, header[col], finder_.describe(0));
@@ -287,8 +288,8 @@ class ValueTableReader {
     } else if (as_fields) {
       read_field_rows(columns);
     } else if (files_->layout != "points" && each_ == 1 && width == whole_field_size(*design_)) {
-      std::vector<Index> at_points;
-      for (const Index index : design_->indices) at_points.push_back(columns[index]);
+      std::vector<Index> at_points = design_->indices;
+      for (Index& index : at_points) index = columns[index];
       read_field_rows(at_points);
     } else {
       throw InputError(

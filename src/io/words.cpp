@@ -12,6 +12,15 @@ bool same_word(std::string_view a, std::string_view b) {
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
+bool same_letters(std::string_view a, std::string_view b) {
+  const auto squeezed = [](std::string_view name) {
+    std::string letters(name);
+    std::erase_if(letters, [](char c) { return c == ' ' || c == '_'; });
+    return letters;
+  };
+  return same_word(squeezed(a), squeezed(b));
+}
+
 bool is_any_word(std::string_view word, std::initializer_list<std::string_view> list) {
   return std::ranges::any_of(list, [&](std::string_view entry) { return same_word(entry, word); });
 }

@@ -11,6 +11,8 @@
 namespace sonde {
 
 [[nodiscard]] bool same_word(std::string_view a, std::string_view b);
+/// The same but for spaces and underscores: "mu_without" and "Mu Without".
+[[nodiscard]] bool same_letters(std::string_view a, std::string_view b);
 [[nodiscard]] bool is_any_word(std::string_view word, std::initializer_list<std::string_view> list);
 /// An exact match comes before one in another letter case.
 [[nodiscard]] std::optional<Index> find_word(std::span<const std::string> list,

@@ -96,7 +96,7 @@ std::string field_grids(const Results& results, const std::string& file) {
   Index steps = 1;
   for (const auto& [path, fields] : results.fields) {
     if (fields.dictionary.geometry().shape != std::vector{points}) continue;
-    const bool in_time = !fields.axis.empty() && path.starts_with("/fit/");
+    const bool in_time = fields.axis == "sample" && path.starts_with("/fit/");
     if (in_time) steps = std::max(steps, fields.count);
     if (fields.axis.empty() || in_time) shown[path] = &fields;
   }

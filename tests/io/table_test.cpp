@@ -46,6 +46,8 @@ TEST(TextTable, EverydayFormsGiveTheSameNumbers) {
            "31.01.2024;1,5;-2\n29.02.2024;3;4,25\n",
            "x,note,y\n1.5,\"a, \"\"b\"\"\nc\",-2\n3,d; e,4.25\n",
            "\"Best\" run\nname,x,y\n5\" pipe,1.5,-2\n \"b\" ,3,4.25\n",
+           "Buoy 1\t1.5\t-2\nBuoy 2\t3\t4.25\n",
+           "1,5 -2,0\n3,0 4,25\n",
            "```csv\nx,y\n1.5,-2\n3,4.25\n```\n",
            "| x | y |\n|---|---|\n| 1.5 | -2 |\n| 3 | 4.25 |\n",
        }) {
@@ -62,7 +64,9 @@ TEST(TextTable, DoubtIsNamed) {
            {"x,y\n1,2\n3,4,5\n6,7\n8,9\n", "line 3: expected 2 cells"},
            {"x,y\n1,2\n3,\"4\n", "line 3: a quotation mark"},
            {"x,y\n1,2 m\n3,4 m\n", "line 2, column y"},
-           {"x,y\n1,−2\n3,−4\n", "line 2, column y"},
+           {"x,y\n1,(2)\n3,(4)\n", "line 2, column y"},
+           {"x;y\n1;1,23.5\n3;4\n", "line 2, column y"},
+           {"x;y\n1.493;1.004,6\n3;4\n", "one decimal mark"},
            {"a,b\nabout 1,2\n3,4\n5,6\n", "line 2, column a"},
            {"about 1,2\n3,4\n5,6\n", "line 1, column 1"},
            {"x,y\nm,m\n1,2\n3,4\n", "line 2, column x"},
@@ -78,6 +82,14 @@ TEST(TextTable, DoubtIsNamed) {
            {std::string("\xff\xfex\0", 4), "UTF-16"},
        }) {
     EXPECT_TRUE(refused_with(cause, [&] { table_numbers(text); })) << text;
+  }
+}
+
+TEST(TextTable, ThousandsSeparatorsAreReadWhereTheyLeaveNoDoubt) {
+  for (const char* text :
+       {"x,y\n\"1,234,567.5\",\"-2,000.25\"\n", "x;y\n1.234.567,5;−2.000,25\n",
+        "x;y\n1\u00A0234\u00A0567,5;-2\u202F000,25\n", "x\ty\n1'234'567.5\t-2'000.25\n"}) {
+    EXPECT_EQ(table_numbers(text), (std::vector{1234567.5, -2000.25})) << text;
   }
 }
 

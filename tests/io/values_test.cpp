@@ -59,7 +59,7 @@ TEST_F(ValueTables, RowsArePointsByIdIndexOrCoordinates) {
             expected);
   EXPECT_EQ(shown({",u,ID,v\n0,2,b,NA\n1,1,a,4\n2,3,=c,6\n"}), expected);
   EXPECT_EQ(shown({"station,u,v\nb,2,NaN\na,1,4\n=c,3,6\n"}), expected);
-  EXPECT_EQ(shown({"index,u,v\n2,2,\n4,3,6\n7,1,4\n"}), expected);
+  EXPECT_EQ(shown({"index,Mu Without,u,v\n2,9,2,\n4,9,3,6\n7,9,1,4\n"}), expected);
   EXPECT_EQ(shown({"x,u,v\n1,3,6\n0.333,2,\n-1,1,4\n"}), expected);
   EXPECT_EQ(shown({"X (m),u,v\n1,3,6\n0.333,2,\n-1,1,4\n"}), expected);
   EXPECT_EQ(shown({"u,v\n1,4\n2,\n3,6\n"}), expected);
@@ -68,6 +68,7 @@ TEST_F(ValueTables, RowsArePointsByIdIndexOrCoordinates) {
 TEST_F(ValueTables, RowsAreFieldsUnderIdsOrWithADate) {
   const std::string expected = "2020-01: 1 2 3; 2020-02: 4 nan 6";
   EXPECT_EQ(shown({"date,'=c,a,b\n2020-01,3,1,2\n2020-02,6,4,\n"}), expected);
+  EXPECT_EQ(shown({"b,a,=c,date\n2,1,3,2020-01\n,4,6,2020-02\n"}), expected);
   EXPECT_EQ(shown({"date,s1,s2,s3\n2020-01,1,2,3\n2020-02,4,,6\n"}), expected);
   EXPECT_EQ(shown({"date,id,u\n2020-01,a,1\n2020-02,a,4\n2020-01,b,2\n2020-02,b,\n2020-01,=c,3\n"
                    "2020-02,=c,6\n"}),
@@ -89,9 +90,9 @@ TEST_F(ValueTables, ASquareTableNeedsItsLayout) {
 
 TEST_F(ValueTables, OptionsChooseColumnsAndMarkGaps) {
   const std::string table = "id,seconds,u,state\na,60,1,done\nb,61,-999,failed\n=c,62,3,done\n";
+  files.missing = -999;
   EXPECT_EQ(read({table}).notes.size(), 1);
   files.variables = {"u"};
-  files.missing = -999;
   EXPECT_EQ(shown({table}), "u: 1 nan 3");
   files.variables = {"w"};
   expect_refusal({table}, "no column 'w'");

@@ -44,8 +44,10 @@ TEST(Fourier, StaysWithinItsRoundingBoundAtHighFrequencyAndNearTheEnds) {
     long double squared_error = 0;
     for (Index j = 0; j < values.cols() && std::abs(nodes[i]) < 1; ++j) {
       const long double frequency = (j + 1) * std::numbers::pi_v<long double> / 2;
+      // From the nearer end, or the reference would round more than the basis does.
+      const long double sign = nodes[i] > 0 && j % 2 == 1 ? -1 : 1;
       const long double exact =
-          std::sqrt(2.0L) * std::sin(frequency * (nodes[i] + 1.0L)) / frequency;
+          sign * std::sqrt(2.0L) * std::sin(frequency * (1.0L - std::abs(nodes[i]))) / frequency;
       squared_error += std::pow(values(i, j) - exact, 2);
     }
     const double variance = (1 + nodes[i]) * (1 - nodes[i]);
