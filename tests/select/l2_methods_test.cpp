@@ -30,8 +30,8 @@ TEST(L2Sampler, QuantilesMatchClosedForms) {
 
 TEST(L2Sampler, InducedLawsHaveTheRecurrencesMoments) {
   constexpr Index count = 4000;
-  std::vector<double> levels;
-  for (Index i = 0; i < count; ++i) levels.push_back((static_cast<double>(i) + 0.5) / count);
+  std::vector<double> levels(count);
+  for (Index i = 0; i < count; ++i) levels[i] = (static_cast<double>(i) + 0.5) / count;
   for (const AxisMeasure& law : assorted_laws()) {
     for (const int degree : {0, 9}) {
       const Recurrence terms = law.recurrence(degree + 2);
@@ -98,8 +98,8 @@ TEST(L2Sampler, DrawsDoNotDependOnTheRanks) {
     const Dictionary grid = grid_dictionary(comm, {equispaced({0, 1}, 21), equispaced({0, 1}, 21)});
     const Design design =
         run_method(domain_model(grid, up_to_degree(2, 5)), name, {.points = 30, .effort = 0.2});
-    std::vector<Index> indices;
-    for (Index i = 0; i < design.size(); ++i) indices.push_back(design.points.index(i));
+    std::vector<Index> indices(design.size());
+    for (Index i = 0; i < design.size(); ++i) indices[i] = design.points.index(i);
     return indices;
   };
   for (const char* name : {"christoffel", "induced", "volume-rescaled", "bss", "pruning", "auto"}) {
@@ -143,6 +143,42 @@ TEST(L2Bounds, CertificateErrsOnTheSafeSide) {
     EXPECT_GE(bounds.alpha, (0.9999 * std::sqrt(determinant / greatest)) - 1e-13) << h;
     EXPECT_GE(bounds.beta, std::sqrt(greatest)) << h;
     EXPECT_EQ(bounds.alpha == 0, h < 1e-16) << h;
+  }
+}
+
+TEST(L2Bounds, TheEndsOfALargeSpectrumAreBounded) {
+  constexpr Index d = 420;
+  const System system{all_ranks(), d, {0, d}};
+  for (const double least : {0.5, 1e-4}) {
+    // A reflection of a diagonal matrix whose eigenvalues crowd at the low end.
+    std::vector<double> normal(d);
+    for (Index i = 0; i < d; ++i) normal[i] = Random(1).normal(i);
+    Matrix root = Matrix::identity(d);
+    add_outer(root, -2 / dot(normal, normal), normal, normal);
+    for (Index j = 0; j < d; ++j) {
+      scale(root.col(j), std::sqrt(2 * std::pow(least / 2, static_cast<double>(j) / (d - 1))));
+    }
+    const Stability bounds = certify(system, gram_matrix(root, Op::transposed));
+    EXPECT_LE(bounds.alpha, std::sqrt(least));
+    EXPECT_GE(bounds.alpha, 0.9999 * std::sqrt(least));
+    EXPECT_GE(bounds.beta, std::numbers::sqrt2);
+    EXPECT_LE(bounds.beta, 1.0001 * std::numbers::sqrt2);
+  }
+}
+
+TEST(L2Auto, MatchesTheBestSubsetOfASmallDictionary) {
+  for (const int seed : {1, 2, 3}) {
+    const Dictionary cloud = uniform_dictionary(all_ranks(), {{0, 1}, {0, 1}}, 8, Random(seed));
+    const Model model = domain_model(cloud, up_to_degree(2, 1));
+    Design all{cloud.sample(8, Random(0)), std::vector<Index>(8)};
+    christoffel_sampler(model, 0)->weigh(all);
+    double best = HUGE_VAL;
+    for (Index code = 0; code < 512; ++code) {
+      const std::vector<Index> rows{code % 8, code / 8 % 8, code / 64};
+      if (rows[0] >= rows[1] || rows[1] >= rows[2]) continue;
+      best = std::min(best, certify(model, all.subset(rows)).condition());
+    }
+    EXPECT_LE(certify(model, run_method(model, "auto", {.points = 3})).condition(), 1.02 * best);
   }
 }
 

@@ -86,6 +86,7 @@ TEST(L2IndexSet, AgreesWithItsDefinition) {
 TEST(L2IndexSet, GrowsWhereCoefficientsAreLargeAndStaysLower) {
   const std::vector<MultiIndex> old = up_to_degree(2, 3);
   std::vector<double> amplitudes;
+  amplitudes.reserve(old.size());
   for (const MultiIndex& index : old)
     amplitudes.push_back(std::pow(0.5, index[0]) * std::pow(1e-3, index[1]));
   const std::vector<MultiIndex> grown = grow(old, amplitudes, 12);
@@ -120,6 +121,7 @@ TEST(L2Domain, StaysAPolynomialBasisWhereTheBoxBasisIsSingular) {
   EXPECT_LT(largest_gap_to_identity(domain_gramian(domain, *model.basis)), 1e-11);
   Matrix values = basis_matrix(*model.basis, points_at(places));
   std::vector<double> chebyshev;
+  chebyshev.reserve(600);
   for (const double x : places.values()) chebyshev.push_back(std::cos(100 * std::acos(x)));
   add_scaled(chebyshev, -1.0 / 600, product(values, product(values, chebyshev, Op::transposed)));
   EXPECT_LT(std::sqrt(dot(chebyshev, chebyshev) / 600), 1e-10);

@@ -1,4 +1,3 @@
-#include <cblas.h>
 #include <lapacke.h>
 
 #include <algorithm>
@@ -44,6 +43,17 @@ void merge_triangles(Comm comm, Triangularised& mine) {
   }
   for (Matrix* part : {&mine.upper, &mine.reduced}) {
     comm.broadcast_bytes(std::as_writable_bytes(part->values()), 0);
+  }
+}
+
+/// Makes these columns of `block` the rows of a tile.
+void transpose_band(const Matrix& block, Range columns, double* tile) {
+  constexpr Index line = 8;
+  for (Index first = 0; first < block.rows(); first += line) {
+    const Index last = std::min(block.rows(), first + line);
+    for (Index j = columns.begin; j < columns.end; ++j) {
+      for (Index i = first; i < last; ++i) column(tile, i)[j - columns.begin] = block(i, j);
+    }
   }
 }
 
@@ -170,16 +180,27 @@ System without_rows(System system, std::vector<Index> rows) {
 
 Matrix gramian_of(const System& system) {
   const LogEvent event("l2 Gramian");
-  const auto d = static_cast<int>(system.cols);
+  const Index d = system.cols;
   Matrix gramian(d, d);
+  TileBuffer band;
+  const TileBuffer products(d);
+  // Tile products use the widest vectors, where BLAS may not know the processor.
   system.for_each_block([&](Range /*points*/, const Matrix& block) {
-    const auto rows = static_cast<int>(block.rows());
-    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, d, rows, 1, block.data(), rows, 1,
-                gramian.data(), d);
+    band.reserve(block.rows());
+    for (Index first = 0; first < d; first += tile_rows) {
+      const Index count = std::min(tile_rows, d - first);
+      transpose_band(block, {first, first + count}, band.data());
+      multiply({band.data(), block.rows()}, {block.col(first).data(), block.rows(), d - first},
+               products.data());
+      for (Index j = first; j < d; ++j) {
+        double* sums = &gramian(first, j);
+        std::transform(sums, sums + count, products[j - first], sums, std::plus());
+      }
+    }
   });
   system.comm.reduce(gramian.values(), MPI_SUM);
   for (Index j = 0; j < d; ++j) {
-    for (Index i = 0; i < j; ++i) gramian(i, j) = gramian(j, i);
+    for (Index i = 0; i < j; ++i) gramian(j, i) = gramian(i, j);
   }
   return gramian;
 }

@@ -107,6 +107,7 @@ std::string describe_stability(const Model& model, const Stability& stability) {
 
 void record_measurements(const Model& model, const Design& design, Outcome& outcome) {
   std::vector<std::string> names;
+  names.reserve(design.size());
   for (const Index kind : design.kinds) names.push_back(model.measurements[kind].name);
   for (const Measurement& kind : model.measurements) {
     outcome.summary += fmt::format("  {}: {}\n", kind.name, std::ranges::count(names, kind.name));
@@ -121,11 +122,7 @@ Outcome report_l2_design(const Model& model, const Design& design, const Lineage
   const bool stored = model.linear() && model.dimension() <= largest_stored_gramian;
   const Matrix gramian = stored ? gramian_of(system) : Matrix();
   const Stability stability = stored ? certify(system, gramian) : certify(model, design);
-  Outcome outcome{.summary = describe_model(model) + fmt::format("Points: {}", design.size())};
-  const Index kept = std::ssize(lineage.ids);
-  outcome.summary += kept > 0 && kept < design.size()
-                         ? fmt::format(", of which {} are new.\n", design.size() - kept)
-                         : ".\n";
+  Outcome outcome{.summary = describe_model(model) + fmt::format("Points: {}.\n", design.size())};
   if (!model.point_values()) record_measurements(model, design, outcome);
   outcome.summary += describe_stability(model, stability);
   outcome.target_met = model.sparsity > 0 ||
@@ -188,6 +185,11 @@ Outcome run_l2_design(Invocation& call) {
   const double selected = MPI_Wtime();
   Outcome outcome = report_l2_design(model, selection.design, given.lineage, request.condition);
   report_chernoff(job, model, *method.sampler, request.condition, outcome);
+  if (const Index kept = given.design.size(); kept > 0) {
+    const Index added = selection.design.size() - kept;
+    outcome.summary += fmt::format("Kept: {}. New: {}{}.\n", kept, added,
+                                   added > 0 ? "; `sonde show --csv --new` lists them" : "");
+  }
   if (!selection.draws.empty()) outcome.results.put("/subspace/draws", "mode", selection.draws);
   outcome.results.groups["/timing"] = {{"setup", ready - start}, {"select", selected - ready}};
   return outcome;

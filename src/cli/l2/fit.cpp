@@ -178,7 +178,7 @@ std::optional<Dictionary> read_l2_places(Invocation& call, const Model& model) {
   if (at.empty()) return model.domain ? model.domain : model.candidates;
   if (model.indices.empty())
     throw InputError("--at: this subspace is known on its cells only; leave --at out");
-  const Dictionary places =
+  Dictionary places =
       read_call_places(call, model.domain ? model.domain->geometry() : geometry_of(model));
   call.comm.agree([&] { require_in_support(model, places, at.string()); });
   return places;

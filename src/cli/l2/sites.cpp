@@ -88,6 +88,7 @@ std::vector<double> inherited_draws(const Model& model, const Results& results, 
   std::map<MultiIndex, double> by_index;
   for (std::size_t j = 0; j < earlier.size(); ++j) by_index[earlier[j]] = counts[j];
   std::vector<double> draws;
+  draws.reserve(model.indices.size());
   for (const MultiIndex& index : model.indices) draws.push_back(by_index[index]);
   const double total = std::accumulate(draws.begin(), draws.end(), 0.0);
   if (total == 0) return {};

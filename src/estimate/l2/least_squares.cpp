@@ -32,10 +32,19 @@ void copy_field(const Fit& from, Index source, Fit& to, Index target) {
   to.support[target] = from.support[source];
 }
 
+/// c += alpha op(a) b. For one field, a general product would spend its time copying `a`.
+void add_field_product(Matrix& c, double alpha, const Matrix& a, const Matrix& b, Op op) {
+  if (b.cols() == 1) {
+    add_scaled(c.values(), alpha, product(a, b.values(), op));
+  } else {
+    add_product(c, alpha, a, b, op);
+  }
+}
+
 Matrix residual_block(const System& system, Range points, const Matrix& block, const Matrix& sides,
                       const Matrix& solution) {
   Matrix residual = sides.block(system.offsets[points.begin], 0, block.rows(), sides.cols());
-  add_product(residual, -1, block, solution);
+  add_field_product(residual, -1, block, solution, Op::plain);
   return residual;
 }
 
@@ -45,8 +54,8 @@ Matrix refined_solution(const System& system, const Matrix& lower, const Matrix&
   for (int round = 0; round < (condition < 100 ? 2 : 3); ++round) {
     Matrix step(system.cols, sides.cols());
     system.for_each_block([&](Range points, const Matrix& block) {
-      add_product(step, 1, block, residual_block(system, points, block, sides, solution),
-                  Op::transposed);
+      add_field_product(step, 1, block, residual_block(system, points, block, sides, solution),
+                        Op::transposed);
     });
     system.comm.reduce(step.values(), MPI_SUM);
     solve_lower(lower, step);

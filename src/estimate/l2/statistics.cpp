@@ -32,6 +32,7 @@ void add_sobol_indices(const Model& model, const Matrix& coefficients, Statistic
 Statistics statistics_of(const Model& model, const Matrix& coefficients) {
   // The constant's projection on the subspace, and the squared size of what that leaves.
   std::vector<double> means;
+  means.reserve(model.indices.size());
   for (const MultiIndex& index : model.indices) means.push_back(axes_in_use(index) == 0 ? 1 : 0);
   if (model.domain) means = domain_means(*model.domain, *model.basis);
   const double outside = 1 - dot(means, means);

@@ -15,18 +15,21 @@ namespace {
 const JobKeys candidate_keys{"dictionary.generate", "dictionary.size", "dictionary.axes",
                              "subspace.variable"};
 
+std::vector<double> quantiles_of(const Axis& axis, std::vector<double> levels) {
+  // An unbounded law has no quantile at an end.
+  if (const Interval t = axis.measure.support(); !std::isfinite(t.high - t.low)) {
+    for (double& level : levels) level = std::clamp(level, 1e-9, 1 - 1e-9);
+  }
+  return InducedLaws(axis, 0).quantiles(std::vector<int>(levels.size()), levels);
+}
+
 /// Maps points of the unit cube through each axis's quantiles.
 Dictionary through_quantiles(Dictionary cube, const Model& model) {
   auto points = stored_block(model.comm, cube.rows(), *cube.source(Block::coordinates));
-  const std::vector<int> plain(cube.rows());
-  std::vector<double> levels(cube.rows());
   for (Index k = 0; k < cube.axes(); ++k) {
-    const Interval support = model.axes[k].measure.support();
-    // An unbounded law has no quantile at an end.
-    const double margin = std::isfinite(support.high - support.low) ? 0 : 1e-9;
-    for (Index i = 0; i < cube.rows(); ++i)
-      levels[i] = std::clamp(points->at(i, k), margin, 1 - margin);
-    const std::vector<double> x = InducedLaws(model.axes[k], 0).quantiles(plain, levels);
+    std::vector<double> x(cube.rows());
+    for (Index i = 0; i < cube.rows(); ++i) x[i] = points->at(i, k);
+    x = quantiles_of(model.axes[k], std::move(x));
     for (Index i = 0; i < tiles_for(cube.rows()) * tile_rows; ++i) {
       points->at(i, k) = x[std::min(i, cube.rows() - 1)];
     }
@@ -40,7 +43,7 @@ Dictionary tensor_candidates(Settings& job, const Model& model, Index size, bool
   const Index nodes = std::max<Index>(2, std::llround(std::pow(size, 1 / axes)));
   if (std::pow(nodes, axes) > 64 * static_cast<double>(size)) {
     job.fail("dictionary.size",
-             "a grid on {} axes has at least {:g} points; generate \"christoffel\" or \"sobol\"",
+             "a grid on {} axes has at least {:g} points; generate christoffel or sobol points",
              axes, std::pow(2, axes));
   }
   std::vector<AxisRule> rules;
@@ -48,11 +51,20 @@ Dictionary tensor_candidates(Settings& job, const Model& model, Index size, bool
     const Interval support = axis.measure.support();
     const double inset =
         std::isfinite(support.high - support.low) ? 0 : 0.5 / static_cast<double>(nodes);
-    rules.push_back(gauss ? axis.rule(std::min(nodes, axis.measure.max_degree() + 1))
-                          : equispaced({inset, 1 - inset}, nodes));
+    rules.push_back(
+        gauss ? axis.rule(std::min(nodes, axis.measure.max_degree() + 1))
+              : AxisRule{quantiles_of(axis, equispaced({inset, 1 - inset}, nodes).nodes)});
   }
-  const Dictionary grid = grid_dictionary(model.comm, std::move(rules));
-  return gauss ? grid : through_quantiles(grid, model);
+  return grid_dictionary(model.comm, std::move(rules));
+}
+
+/// The axes of a grid lend their names to its dimensions too.
+void rename_axes(Geometry& geometry, const std::vector<std::string>& names) {
+  geometry.axis_names = names;
+  for (std::size_t k = 0; k < geometry.grid_coordinates.size(); ++k) {
+    geometry.dimension_names[k] = geometry.grid_coordinates[k].name = names[k];
+    geometry.grid_coordinates[k].dimensions = {names[k]};
+  }
 }
 
 Dictionary christoffel_candidates(const Model& model, Index size, Random random) {
@@ -90,6 +102,7 @@ Dictionary array_positions(Comm comm, const std::vector<Index>& shape, const std
   }
   Geometry geometry{.axis_names = {"row", "column"}, .shape = shape, .origin = origin};
   geometry.axis_names.resize(shape.size());
+  geometry.dimension_names = geometry.axis_names;
   return {comm, grid_dictionary(comm, std::move(rules)), std::move(geometry)};
 }
 
@@ -97,7 +110,10 @@ CellValues vectors_by_cell(const std::shared_ptr<const Array>& array, Index cell
                            bool cell_major) {
   const Index count = array->size() / cells;
   const auto read = [=](Range range, std::span<double> out) {
-    if (cell_major) return array->read({range.begin * count, range.end * count}, out);
+    if (cell_major) {
+      array->read({range.begin * count, range.end * count}, out);
+      return;
+    }
     std::vector<double> slab(range.size());
     for (Index j = 0; j < count; ++j) {
       array->read({(j * cells) + range.begin, (j * cells) + range.end}, slab);
@@ -135,7 +151,7 @@ Dictionary generate_candidates(Settings& job, const Model& model) {
                             model);
   }
   Geometry geometry = all.geometry();
-  geometry.axis_names = geometry_of(model).axis_names;
+  rename_axes(geometry, geometry_of(model).axis_names);
   geometry.origin = job.origin() + ": dictionary";
   all = Dictionary(model.comm, all, std::move(geometry));
   return job.has("dictionary.where") ? where_true(job, all) : all;

@@ -144,7 +144,8 @@ void read_measurements(Settings& job, Model& model) {
   const std::vector<std::string> texts = job.texts("space.measurements");
   if (texts.size() == 1 && texts[0] == "value") return;
   if (texts.size() == 1 && (texts[0] == "frequency" || texts[0] == "line")) {
-    return read_spectral(job, model, texts[0] == "line");
+    read_spectral(job, model, texts[0] == "line");
+    return;
   }
   if (model.indices.empty())
     job.fail("space.measurements", "a subspace from a file has no derivatives");

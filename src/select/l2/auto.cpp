@@ -114,33 +114,49 @@ class AutoSearch {
     const Index cached = (Index{1} << 20) / (model_.dimension() * model_.most_readings());
     return std::max(2 * size, std::min(cached, 1000 + (20 * size)));
   }
-  [[nodiscard]] double round_cost(Index size) const {
+  [[nodiscard]] double sweep_cost(Index size) const {
     const auto m = static_cast<double>(model_.most_readings());
     const auto d = static_cast<double>(model_.dimension());
-    return 8 * m * static_cast<double>(size) * m * static_cast<double>(pool_size(size)) * d;
+    Index pool = pool_size(size);
+    if (model_.candidates) pool = std::min(pool, model_.candidates->size());
+    // The second term is the window's, which does not shrink with the pool.
+    return 8 * m * static_cast<double>(size) * ((m * static_cast<double>(pool) * d) + 5e4);
   }
 
   /// None where the points are so many that random ones serve, and exchange would be slow.
-  [[nodiscard]] Index exchange_rounds(Index size) const {
-    const double cost = round_cost(size);
+  [[nodiscard]] Index sweeps(Index size) const {
+    const double cost = sweep_cost(size);
     const bool plenty = size * model_.most_readings() > 8 * model_.dimension();
-    if (plenty && 3 * cost > stage_operations * request_.effort) return 0;
+    if (plenty && size > 100 && 3 * cost > stage_operations * request_.effort) return 0;
     const double most = (points_move(model_) ? 2 : 16) / (warm_ ? 2.0 : 1.0);
     return std::max<Index>(1, affordable(request_.effort, cost, most));
   }
+  [[nodiscard]] bool pool_holds_all(Index size) const {
+    return model_.candidates && model_.candidates->size() <= 2 * pool_size(size);
+  }
+  /// Each round has a fresh pool and one sweep, unless one pool holds every candidate.
+  [[nodiscard]] Index exchange_rounds(Index size) const {
+    return pool_holds_all(size) ? std::min<Index>(sweeps(size), 1) : sweeps(size);
+  }
 
-  [[nodiscard]] Design exchanged(const Design& from, Index size, Random random) const {
+  Design exchanged(Design from, Index size, Random random) {
     const LogEvent event("l2 exchange");
-    const Index count = pool_size(size);
-    const bool few = model_.candidates && model_.candidates->size() <= 2 * count;
-    const Design offered = few ? shuffled(all_candidates(model_, *model_.candidates), random)
-                               : sampler_.draw(random, {0, count});
-    Design pool = without_repeats(join(from, offered), from.size());
-    sampler_.weigh(pool);
+    const bool whole = pool_holds_all(size);
+    if (whole && all_.size() == 0) {
+      all_ = all_candidates(model_, *model_.candidates);
+      sampler_.weigh(all_);
+    }
+    if (from.size() > 0) sampler_.weigh(from);
+    const Design pool = without_repeats(
+        join(from, whole ? shuffled(all_, random) : sampler_.draw(random, {0, pool_size(size)})),
+        from.size());
+    const Index most = whole ? sweeps(size) : 1;
     return on_root(model_.comm, [&] {
       Exchange exchange(model_, pool, request_.fixed.size(), from.size(), size);
       exchange.resize(size);
-      exchange.sweep();
+      for (Index sweep = 0; sweep < most; ++sweep) {
+        if (!exchange.sweep()) break;
+      }
       return pool.subset(exchange.members());
     });
   }
@@ -169,11 +185,11 @@ class AutoSearch {
   }
 
   /// Small designs have poor local optima, and can afford to start afresh.
-  [[nodiscard]] Design best_of_starts(Index size, Random random) const {
+  Design best_of_starts(Index size, Random random) {
     const Index rounds = exchange_rounds(size);
     Design best = polished(rounds > 0 ? last_ : drawn(size, random));
-    const double cost =
-        (static_cast<double>(rounds) * round_cost(size)) + (300 * evaluation_cost(model_, size));
+    const double cost = (static_cast<double>(sweeps(size)) * sweep_cost(size)) +
+                        (300 * evaluation_cost(model_, size));
     const auto starts =
         static_cast<Index>(request_.effort * std::min(restart_operations / cost, 7.0));
     if (starts == 0 || rounds == 0 || size == request_.fixed.size()) return best;
@@ -198,6 +214,7 @@ class AutoSearch {
   const Sampler& sampler_;
   const Request& request_;
   Design last_;
+  Design all_;
   bool warm_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "select/l2/exchange.hpp"
 
+#include <lapacke.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -38,6 +40,21 @@ SONDE_VECTORISED void joining_changes(const double* first, const double* second,
   }
 }
 
+/// At least one row, with the same Gramian. A line of a spectrum has far more readings than rank.
+Matrix fewest_rows(const Matrix& rows) {
+  Matrix upper = gram_matrix(rows);
+  const auto d = static_cast<int>(upper.rows());
+  std::vector<int> pivots(d);
+  int rank = 0;
+  const double negligible = 1e-12 * dot(rows.values(), rows.values());
+  LAPACKE_dpstrf(LAPACK_COL_MAJOR, 'U', d, upper.data(), d, pivots.data(), &rank, negligible);
+  Matrix fewer(std::max(rank, 1), d);
+  for (int j = 0; j < d && rank > 0; ++j) {
+    std::copy_n(upper.col(j).data(), std::min(j + 1, rank), fewer.col(pivots[j] - 1).data());
+  }
+  return fewer;
+}
+
 }  // namespace
 
 /// A'H A and A'H H A for the rows A of a few points: all that is needed to follow their moves.
@@ -72,22 +89,29 @@ class Exchange::Window {
   }
   [[nodiscard]] bool crossed() const { return crossed_ != 0; }
 
-  /// Of the `open` places, the one whose move would do best if its rows did not interact, and
-  /// that change.
+  /// Of the `open` places, the change that the best move would make, and its place.
   [[nodiscard]] std::pair<float, Index> best(const std::vector<char>& open, double sign) const {
     std::pair<float, Index> least{HUGE_VALF, -1};
     for (Index place = 0; place < std::ssize(open); ++place) {
-      if (!open[place]) continue;
-      double change = 0;
-      for (Index r = offsets_[place]; r < offsets_[place + 1]; ++r) {
-        change += row_change(first_(r, r), second_(r, r), sign, crossed());
-      }
-      if (coarse(change) < least.first) least = {coarse(change), place};
+      const float change = open[place] ? coarse(change_of(place, sign)) : HUGE_VALF;
+      if (change < least.first) least = {change, place};
     }
     return least;
   }
 
  private:
+  [[nodiscard]] double change_of(Index place, double sign) const {
+    const Index r = offsets_[place];
+    const Index count = offsets_[place + 1] - r;
+    if (count == 1) return row_change(first_(r, r), second_(r, r), sign, crossed());
+    Matrix pivots = first_.block(r, r, count, count);
+    scale(pivots.values(), sign);
+    for (Index i = 0; i < count; ++i) pivots(i, i) += 1;
+    if (!cholesky(pivots)) return HUGE_VAL;
+    const Matrix inverse = gram_matrix(invert_lower(std::move(pivots)));
+    return -sign * dot(inverse.values(), second_.block(r, r, count, count).values());
+  }
+
   std::vector<Index> offsets_{0};
   Matrix first_;
   Matrix second_;
@@ -95,28 +119,40 @@ class Exchange::Window {
 };
 
 Exchange::Exchange(const Model& model, const Design& pool, Index fixed, Index chosen, Index size)
-    : dimension_(model.dimension()),
-      fixed_(fixed),
-      most_rows_(model.most_readings()),
-      members_(chosen),
-      taken_(pool.size()) {
+    : dimension_(model.dimension()), fixed_(fixed), members_(chosen), taken_(pool.size()) {
   System system = system_of(model, pool);
   system.comm = Comm();
-  offsets_ = system.offsets;
-  rows_.reserve(tiles_for(system.rows()) * dimension_);
+  const bool lines = model.spectral && model.most_readings() > 2;
+  if (!lines) rows_.reserve(tiles_for(system.rows()) * dimension_);
   const double factor = std::sqrt(static_cast<double>(pool.size()) / static_cast<double>(size));
   system.for_each_block([&](Range points, const Matrix& block) {
-    for (Index i = 0, count = 0; i < block.rows(); i += count) {
-      const Index to = offsets_[points.begin] + i;
-      count = std::min(block.rows() - i, tile_rows - (to % tile_rows));
-      for (Index j = 0; j < dimension_; ++j) {
-        double* out = rows_[(to / tile_rows * dimension_) + j] + (to % tile_rows);
-        for (Index r = 0; r < count; ++r) out[r] = factor * block(i + r, j);
+    if (!lines) append_rows(block, factor);
+    for (Index point = points.begin; point < points.end; ++point) {
+      Index count = system.offsets[point + 1] - system.offsets[point];
+      if (lines) {
+        const Index first = system.offsets[point] - system.offsets[points.begin];
+        const Matrix fewer = fewest_rows(block.block(first, 0, count, dimension_));
+        append_rows(fewer, factor);
+        count = fewer.rows();
       }
+      offsets_.push_back(offsets_.back() + count);
+      most_rows_ = std::max(most_rows_, count);
     }
   });
   std::iota(members_.begin(), members_.end(), 0);
   std::fill_n(taken_.begin(), chosen, true);
+}
+
+void Exchange::append_rows(const Matrix& block, double factor) {
+  rows_.reserve(tiles_for(offsets_.back() + block.rows()) * dimension_);
+  for (Index i = 0, count = 0; i < block.rows(); i += count) {
+    const Index to = offsets_.back() + i;
+    count = std::min(block.rows() - i, tile_rows - (to % tile_rows));
+    for (Index j = 0; j < dimension_; ++j) {
+      double* out = rows_[(to / tile_rows * dimension_) + j] + (to % tile_rows);
+      for (Index r = 0; r < count; ++r) out[r] = factor * block(i + r, j);
+    }
+  }
 }
 
 Matrix Exchange::rows_of(std::span<const Index> points) const {
@@ -216,7 +252,7 @@ std::vector<Exchange::Move> Exchange::best_moves(double sign, Index most) const 
     ranked.emplace_back(coarse(change), point);
   }
   if (ranked.empty()) return {};
-  const Index count = std::min(std::max<Index>(2, window_rows / most_rows_), std::ssize(ranked));
+  const Index count = std::min(std::max<Index>(6, window_rows / most_rows_), std::ssize(ranked));
   std::ranges::partial_sort(ranked, ranked.begin() + count);
   std::vector<Index> points(count);
   for (Index place = 0; place < count; ++place) points[place] = ranked[place].second;
@@ -226,7 +262,8 @@ std::vector<Exchange::Move> Exchange::best_moves(double sign, Index most) const 
   Window window(*this, points);
   std::vector<char> open(count, true);
   std::vector<Move> moves;
-  for (Index place = 0; place >= 0 && std::ssize(moves) < most;) {
+  Index place = std::max<Index>(0, window.best(open, sign).second);
+  while (place >= 0 && std::ssize(moves) < most) {
     window.move(place, sign);
     open[place] = false;
     moves.push_back({points[place], sign});
@@ -275,8 +312,10 @@ std::vector<Index> Exchange::successors(std::span<const Index> leaving) const {
   }
   std::vector<char> taken = taken_;
   std::vector<Index> found;
-  for (Index i = 0; i < std::ssize(leaving); ++i) {
-    const float* own = &changes[i * length];
+  // Summing over a point's rows ignores how they interact, so the window gets a wider choice.
+  const Index each = most_rows_ == 1 ? 1 : 4;
+  for (Index i = 0; i < std::ssize(leaving) * each; ++i) {
+    const float* own = &changes[i / each * length];
     std::pair<float, Index> best{HUGE_VALF, -1};
     for (Index point = 0; point < std::ssize(taken); ++point) {
       const float change =
@@ -291,10 +330,12 @@ std::vector<Index> Exchange::successors(std::span<const Index> leaving) const {
   return found;
 }
 
-void Exchange::sweep() {
+bool Exchange::sweep() {
+  const std::vector<Index> before = members_;
   // One row takes at most one eigenvalue past the barrier, and a candidate can bring it back.
   set_barrier(most_rows_ == 1 ? 0.5 : 0);
-  const Index batch = std::clamp<Index>(dimension_ / 6, 1, (window_rows / 2 / most_rows_) + 1);
+  const Index batch =
+      std::clamp<Index>(dimension_ / 6, 1, (window_rows / 2 / (most_rows_ * most_rows_)) + 1);
   for (Index start = fixed_; start < std::ssize(members_); start += batch) {
     const auto leaving =
         std::span(members_).subspan(start, std::min(batch, std::ssize(members_) - start));
@@ -319,6 +360,7 @@ void Exchange::sweep() {
     }
     commit(moves);
   }
+  return members_ != before;
 }
 
 }  // namespace sonde::l2

@@ -17,8 +17,8 @@ class Exchange {
   /// Adds the best points, while there are any, or removes those that are missed least. Returns
   /// them in that order.
   std::vector<Index> resize(Index size);
-  /// Offers each point's place to the best candidate.
-  void sweep();
+  /// Offers each point's place to the best candidate. False if nothing changed.
+  bool sweep();
   /// Places in the pool, the fixed ones first.
   [[nodiscard]] const std::vector<Index>& members() const { return members_; }
 
@@ -36,6 +36,8 @@ class Exchange {
   };
   class Window;
 
+  /// Stores `block` times `factor` after the rows of the points so far.
+  void append_rows(const Matrix& block, double factor);
   /// One column a row.
   [[nodiscard]] Matrix rows_of(std::span<const Index> points) const;
   /// The barrier is this share of the least eigenvalue, or else just below 0.
@@ -43,15 +45,15 @@ class Exchange {
   /// Each move follows those before it if `chained`, and otherwise stands alone.
   [[nodiscard]] Updates updates_of(std::span<const Move> moves, bool chained) const;
   void commit(std::span<const Move> moves);
-  /// For each of `leaving`, the best candidate for its place; each once.
+  /// For each of `leaving`, the best candidates for its place; each once.
   [[nodiscard]] std::vector<Index> successors(std::span<const Index> leaving) const;
   /// One window's worth of resize.
   [[nodiscard]] std::vector<Move> best_moves(double sign, Index most) const;
 
   Index dimension_;
   Index fixed_;
-  Index most_rows_;  ///< Of one point.
-  std::vector<Index> offsets_;
+  Index most_rows_ = 1;  ///< Of one point.
+  std::vector<Index> offsets_{0};
   TileBuffer rows_;
   std::vector<Index> members_;
   std::vector<char> taken_;

@@ -14,7 +14,7 @@ Design without_repeats(const Design& design, Index kept) {
     const Index index = design.points.index(i);
     if (index < 0 || seen.emplace(index, design.kinds[i]).second || i < kept) rows.push_back(i);
   }
-  return design.subset(rows);
+  return std::ssize(rows) == design.size() ? design : design.subset(rows);
 }
 
 SavedState save_design(const Design& design) {

@@ -57,7 +57,10 @@ void ConvergenceTrials::run(const Method& method, Request request, Matrix& out) 
   Matrix values;
   if (method.independent) {
     whole = method.sampler->draw(request.random, {0, sizes_.back()});
-    if (!function_ && model_->linear()) return record_prefix_conditions(whole, out);
+    if (!function_ && model_->linear()) {
+      record_prefix_conditions(whole, out);
+      return;
+    }
     if (function_) values = function_(whole.points);
   }
   for (const Index size : sizes_) {

@@ -103,14 +103,18 @@ void measure_spectrum(Model& model, bool lines) {
 
   // By Parseval's identity, this makes the candidates' mean squared size the pixels' mean square.
   const double factor = 1 / std::sqrt(pixels.size() * entries);
-  const Matrix images = basis_matrix(*model.basis, pixels);
+  const auto images =
+      stored_block(comm, pixels.rows(), *computed_block(d, [&](Index t, double* out) {
+                     model.basis->evaluate(pixels.tile(t), 0, out);
+                   }));
   const ComplexMatrix across = fourier_columns(width, {0, width});
   const ComplexMatrix down = fourier_columns(height, rows);
   auto table = std::make_shared<TileArray>(comm, frequencies.rows(), 2 * entries * d);
   for (Index j = 0; j < d; ++j) {
     Matrix image(width, height);
-    for (Index i = 0; i < pixels.rows(); ++i)
-      image.values()[pixels.index(i)] = factor * images(i, j);
+    for (Index i = 0; i < pixels.rows(); ++i) {
+      image.values()[pixels.index(i)] = factor * images->at(i, j);
+    }
     comm.reduce(image.values(), MPI_SUM);
     if (rows.size() == 0) continue;
     const ComplexMatrix spectrum = transform_image(across, image, down);
