@@ -118,7 +118,7 @@ std::string describe_dry_run(const Problem& problem, const Request& request, con
           ? present
           : std::max(present, std::ceil(present * plan.divisible() / (0.8 * plan.room())));
   const double share = present / ranks;
-  const double bytes = plan.total() - ((1 - share) * plan.divisible());
+  const double bytes = plan.total(share);
   const TimeEstimate selection = estimate_selection(problem, request, method, plan);
   const double seconds = setup + selection.whole + (share * selection.divisible);
   text += fmt::format("Ranks: {:.0f}.\nMemory: {} a rank, of {} available.\nPath: {}{}.\n", ranks,

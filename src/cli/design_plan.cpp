@@ -1,5 +1,7 @@
 #include "cli/design_plan.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <sonde/parallel/limits.hpp>
 
@@ -8,6 +10,12 @@ namespace {
 
 /// The program, its libraries and its buffers.
 constexpr double program_bytes = 150e6;
+
+double peak_bytes_so_far(Comm comm) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return comm.max(1024 * static_cast<double>(usage.ru_maxrss));
+}
 
 double stored_block_bytes(const Dictionary& dictionary) {
   Index width = 0;
@@ -33,10 +41,13 @@ double design_matrix_bytes(const Problem& problem, Index points) {
 
 double MemoryPlan::room() const {
   // A small run.memory is meant for the arrays, so the program takes at most a part of it.
-  return available - std::min(program_bytes, available / 4) - design;
+  return available - std::min(program_bytes, available / 4) - design - solver;
 }
 
-double MemoryPlan::total() const { return divisible() + design + program_bytes; }
+double MemoryPlan::total(double share) const {
+  return std::max(setup - ((1 - share) * dictionary),
+                  (share * divisible()) + design + solver + program_bytes);
+}
 
 const char* storage_name(Storage storage) {
   return storage == Storage::stored ? "stored" : "low-memory";
@@ -67,7 +78,15 @@ MemoryPlan plan_memory(const Problem& problem, const Request& request) {
   MemoryPlan plan{.available = request.memory,
                   .dictionary = stored_block_bytes(dictionary),
                   .residuals = bytes_of(Storage::recomputed),
-                  .design = design};
+                  .design = design,
+                  .setup = peak_bytes_so_far(problem.comm())};
+  if (problem.space->solves_columns()) {
+    // Its factorisation stays, and exchange makes it keep about three columns for each point.
+    const Index m = problem.space->readings();
+    plan.solver = std::max(0.0, plan.setup - program_bytes - plan.dictionary);
+    plan.dictionary +=
+        8 * static_cast<double>(m * m * ((3 * points) + 16) * dictionary.most_rows());
+  }
   const Index width = problem.dimension() * problem.space->readings();
   const double table = 8 * static_cast<double>(width) * static_cast<double>(dictionary.most_rows());
   const bool wants_table = problem.subspace->costly() && !dictionary.has(Block::basis);

@@ -11,6 +11,8 @@ struct MemoryPlan {
   double basis = 0;       ///< 0 unless a costly basis is to be tabulated.
   double residuals = 0;
   double design = 0;  ///< The matrices of the points, which every rank holds whole.
+  double solver = 0;  ///< Of a space that solves for its columns; more ranks do not share it.
+  double setup = 0;   ///< The whole process's peak so far.
   Storage storage = Storage::recomputed;
   /// Why the job cannot run on these ranks; empty if it can.
   std::string refusal;
@@ -19,8 +21,8 @@ struct MemoryPlan {
   /// What the divisible part may take.
   [[nodiscard]] double room() const;
   [[nodiscard]] double for_selection() const { return room() + design - dictionary - basis; }
-  /// With the program itself.
-  [[nodiscard]] double total() const;
+  /// With the program itself, if a rank had this `share` of its candidates.
+  [[nodiscard]] double total(double share = 1) const;
 };
 
 /// Refuses a dictionary that no method could sweep, before any pass over it.

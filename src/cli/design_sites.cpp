@@ -9,6 +9,7 @@
 #include <sonde/subspace/field.hpp>
 
 #include "cli/design_kinds.hpp"
+#include "io/design_table.hpp"
 #include "io/dictionary_file.hpp"
 #include "io/words.hpp"
 
@@ -167,19 +168,10 @@ std::vector<PlacedSite> locate_sites(Settings& job, const Problem& problem, cons
   return sites_at_matches(list, matches, snaps);
 }
 
-template <class T>
-std::vector<T> recorded_column(const Results& results, const std::string& path) {
-  const auto dataset = results.datasets.find(path);
-  if (dataset == results.datasets.end()) return {};
-  const auto* values = std::get_if<std::vector<T>>(&dataset->second.values);
-  return values != nullptr ? *values : std::vector<T>();
-}
-
 std::vector<Index> recorded_campaigns(Comm comm, const std::filesystem::path& path) {
   if (!comm.any(is_results_file(path))) return {};
-  const std::string name = "/design/campaign";
-  return recorded_column<Index>(
-      read_results(comm, path, [&](const std::string& dataset) { return dataset == name; }), name);
+  const auto wanted = [](const std::string& dataset) { return dataset == "/design/campaign"; };
+  return design_values<Index>(read_results(comm, path, wanted), "campaign");
 }
 
 }  // namespace
@@ -228,9 +220,9 @@ Points points_of_sites(const Problem& problem, std::span<const PlacedSite> sites
 }
 
 Points recorded_points(const Results& results, const Problem& problem) {
-  SiteList list{.indices = recorded_column<Index>(results, "/design/index")};
+  SiteList list{.indices = design_values<Index>(results, "index")};
   if (known_on_cells_only(problem)) return problem.dictionary.find(list.indices);
-  const std::vector<double> values = recorded_column<double>(results, "/design/points");
+  const std::vector<double> values = design_values<double>(results, "points");
   Matrix by_point(problem.dictionary.axes(), std::ssize(list.indices));
   if (values.empty() || values.size() != by_point.values().size()) {
     throw InputError("the design's points do not have the {} axes of {}", by_point.rows(),

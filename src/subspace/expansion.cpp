@@ -62,38 +62,13 @@ class ExpansionSubspace final : public Subspace {
       asked, possible);
 }
 
-std::shared_ptr<const Subspace> orthonormalised(std::shared_ptr<const Space> space,
-                                                const Matrix& kernel, Expansion expansion,
-                                                std::vector<double> variances) {
-  Matrix& coefficients = expansion.coefficients;
-  Matrix gram = product(coefficients, product(kernel, coefficients), Op::transposed);
-  if (!cholesky(gram)) throw InputError("subspace: the basis is linearly dependent, to rounding");
-  Matrix rows = coefficients.transposed();
-  solve_lower(gram, rows);
-  coefficients = rows.transposed();
-
-  // Large coefficients that cancel magnify the kernel's rounding.
-  const double unit = space->rounding() + (4 * DBL_EPSILON);
-  double magnification = 0;
-  for (Index j = 0; j < coefficients.cols(); ++j) {
-    double size = 0;
-    for (Index i = 0; i < kernel.rows(); ++i) {
-      size += std::abs(coefficients(i, j)) * std::sqrt(kernel(i, i));
-    }
-    magnification += size * size;
-    if (!(unit * magnification < worst_defect)) refuse_dimension(coefficients.cols(), j);
-  }
-  return std::make_shared<ExpansionSubspace>(std::move(space), std::move(expansion),
-                                             unit * std::sqrt(magnification), unit * magnification,
-                                             std::move(variances));
-}
-
 /// The coefficients of up to `count` V-orthonormal eigenfunctions under the landmarks' own measure:
 /// those that stand out from rounding.
-Spectrum nystrom_modes(const Space& space, Matrix kernel, const std::vector<double>& weights,
-                       Index count) {
+Spectrum nystrom_modes(const Space& space, const Landmarks& landmarks, Index count) {
+  Matrix kernel = kernel_matrix(space, landmarks.points);
   std::vector<double> roots(kernel.rows());
-  for (Index i = 0; i < kernel.rows(); ++i) roots[i] = std::sqrt(weights[i / space.readings()]);
+  for (Index i = 0; i < kernel.rows(); ++i)
+    roots[i] = std::sqrt(landmarks.weights[i / space.readings()]);
   for (Index j = 0; j < kernel.rows(); ++j) {
     for (Index i = 0; i < kernel.rows(); ++i) kernel(i, j) *= roots[i] * roots[j];
   }
@@ -152,9 +127,13 @@ std::shared_ptr<const Subspace> make_eigenfunctions(Settings& job, Dictionary& d
   }
   const Index wanted = job.integer("subspace.landmarks", dimension, 40 * limits::dimension,
                                    std::max<Index>(40 * dimension, 1000));
-  const auto landmarks = static_cast<double>(std::min(wanted, dictionary.size()));
+  const Index rows = std::min(wanted, dictionary.size()) * space->readings();
   require_memory(fmt::format("{}: subspace.landmarks = {}", job.origin(), wanted),
-                 16 * landmarks * landmarks, memory_per_rank(dictionary.comm()));
+                 8 * static_cast<double>(rows) * static_cast<double>(rows + (10 * dimension)),
+                 memory_per_rank(dictionary.comm()));
+  if (!TileArray::fits(MPI_COMM_SELF, rows, rows)) {
+    job.fail("subspace.landmarks", "a matrix of {0} by {0} overflows PetscInt", rows);
+  }
   return eigenfunctions(space, dictionary, dimension, wanted);
 }
 
@@ -167,7 +146,26 @@ std::shared_ptr<const Subspace> kernel_expansions(std::shared_ptr<const Space> s
                                                   const Points& centres, const Matrix& coefficients,
                                                   std::vector<double> variances) {
   const Matrix kernel = kernel_matrix(*space, centres);
-  return orthonormalised(std::move(space), kernel, {centres, coefficients}, std::move(variances));
+  Matrix gram = product(coefficients, product(kernel, coefficients), Op::transposed);
+  if (!cholesky(gram)) throw InputError("subspace: the basis is linearly dependent, to rounding");
+  Matrix rows = coefficients.transposed();
+  solve_lower(gram, rows);
+  Matrix orthonormal = rows.transposed();
+
+  // Large coefficients that cancel magnify the kernel's rounding.
+  const double unit = space->rounding() + (4 * DBL_EPSILON);
+  double magnification = 0;
+  for (Index j = 0; j < coefficients.cols(); ++j) {
+    double size = 0;
+    for (Index i = 0; i < kernel.rows(); ++i) {
+      size += std::abs(orthonormal(i, j)) * std::sqrt(kernel(i, i));
+    }
+    magnification += size * size;
+    if (!(unit * magnification < worst_defect)) refuse_dimension(coefficients.cols(), j);
+  }
+  return std::make_shared<ExpansionSubspace>(
+      std::move(space), Expansion{centres, std::move(orthonormal)}, unit * std::sqrt(magnification),
+      unit * magnification, std::move(variances));
 }
 
 const Expansion* expansion_of(const Subspace& subspace) {
@@ -181,11 +179,11 @@ std::shared_ptr<const Subspace> eigenfunctions(std::shared_ptr<const Space> spac
   const LogEvent event("SondeEigen");
   const Landmarks fine = measure_sample(dictionary, std::max(measure_points, 8 * landmarks));
   const Landmarks spread = coarsened(fine, dictionary.embedding(), landmarks);
-  const Matrix kernel = kernel_matrix(*space, spread.points);
-  if (kernel.rows() < dimension) refuse_dimension(dimension, kernel.rows());
+  const Index most = spread.points.rows() * space->readings();
+  if (most < dimension) refuse_dimension(dimension, most);
   const bool exact = spread.points.rows() == fine.points.rows();
-  const Index spare = exact ? 0 : std::min((dimension / 2) + 10, kernel.rows() - dimension);
-  Spectrum modes = nystrom_modes(*space, kernel, spread.weights, dimension + spare);
+  const Index spare = exact ? 0 : std::min((dimension / 2) + 10, most - dimension);
+  Spectrum modes = nystrom_modes(*space, spread, dimension + spare);
   if (modes.vectors.cols() < dimension) refuse_dimension(dimension, modes.vectors.cols());
   if (!exact) {
     const ExpansionSubspace trial(space, {spread.points, modes.vectors}, 0, 0, modes.values);
@@ -193,8 +191,7 @@ std::shared_ptr<const Subspace> eigenfunctions(std::shared_ptr<const Space> spac
         mean_products(trial, fine, space->readings(), dictionary.comm()), dimension);
     modes = {std::move(ritz.values), product(modes.vectors, ritz.vectors)};
   }
-  return orthonormalised(std::move(space), kernel, {spread.points, std::move(modes.vectors)},
-                         std::move(modes.values));
+  return kernel_expansions(std::move(space), spread.points, modes.vectors, std::move(modes.values));
 }
 
 }  // namespace sonde
