@@ -1,13 +1,194 @@
-#include <sonde/select/select.hpp>
+// Greedy selection, then exchange and pruning.
+#include <algorithm>
+#include <cmath>
+#include <sonde/select/density.hpp>
+
+#include "select/exchange/exchange.hpp"
 
 namespace sonde {
 namespace {
+
 const Registered<MethodMaker> auto_entry("auto", [](Settings&) { return Method(select_auto); });
+
+/// Greedy selection as a step of the journal.
+Selection journaled_greedy(const Problem& problem, const Request& request, RuleMaker rule,
+                           Journal& journal) {
+  std::optional<Selection> fresh;
+  const auto selected = [&]() -> const Selection& {
+    return fresh ? *fresh : fresh.emplace(select_greedy(problem, request, rule));
+  };
+  const std::vector<Index> entry = journal.run([&] {
+    std::vector<Index> numbers{static_cast<Index>(selected().storage), selected().passes,
+                               std::ssize(selected().shortfall)};
+    std::ranges::copy(selected().shortfall, std::back_inserter(numbers));
+    std::ranges::copy(new_indices(selected().points, request.constraints),
+                      std::back_inserter(numbers));
+    return numbers;
+  });
+  if (fresh) return *fresh;
+  const auto text = std::span(entry).subspan(3, entry[2]);
+  const Points added = problem.dictionary.find(std::span(entry).subspan(3 + entry[2]));
+  return {.points = join(request.constraints.fixed, added),
+          .shortfall = {text.begin(), text.end()},
+          .storage = static_cast<Storage>(entry[0]),
+          .passes = entry[1]};
+}
+
+/// Puts the new points in greedy's order, so that the first ones are a good design too.
+Points in_greedy_order(const Problem& problem, const Constraints& constraints, RuleMaker rule,
+                       std::vector<Index> indices) {
+  std::ranges::sort(indices);
+  std::vector<Index> rows;
+  for (const Index index : indices) {
+    if (const Index row = problem.dictionary.row_of(index); row >= 0) rows.push_back(row);
+  }
+  Problem within = problem;
+  within.dictionary = part_of(problem.dictionary, rows);
+  const Request all{.points = constraints.fixed.rows() + std::ssize(indices),
+                    .constraints = {.fixed = constraints.fixed}};
+  const Points ordered = select_greedy(within, all, rule).points;
+  if (ordered.rows() == all.points) return ordered;
+  return join(constraints.fixed, problem.dictionary.find(indices));
+}
+
+class AutoSearch {
+ public:
+  AutoSearch(const Problem& problem, const Request& request, const Goal& goal, const Points& greedy,
+             Journal& journal)
+      : problem_(problem),
+        request_(request),
+        goal_(goal),
+        fixed_(request.constraints.fixed.rows()),
+        exchange_(problem, request, goal, greedy, journal),
+        greedy_(exchange_.assess(new_indices(greedy, request.constraints))) {}
+
+  /// Nothing if greedy's design stands.
+  std::optional<std::vector<Index>> run() {
+    Found best = greedy_;
+    if (!meets(best)) best = best_of_size(size(best));
+    const Index most = most_points(problem_, request_);
+    // Greedy stops at a mu that one failure would spoil.
+    while (goal_.robust && request_.mu && !meets(best) && size(best) < most) {
+      const Found more = start_of_size(std::min(most, size(best) + 1 + (size(best) / 6)));
+      if (size(more) <= size(best)) break;
+      best = exchange_.improve(more, quick_share);
+    }
+    if (meets(best)) best = fewest(best);
+    met_ = meets(best);
+    if (best.indices == greedy_.indices) return {};
+    return best.indices;
+  }
+  [[nodiscard]] bool met() const { return met_; }
+
+ private:
+  static constexpr double quick_share = 0.1;
+
+  [[nodiscard]] Index size(const Found& found) const { return fixed_ + std::ssize(found.indices); }
+  [[nodiscard]] bool meets(const Found& found) const { return found.merit >= goal_.enough; }
+
+  /// The better of logdet's points on the pool and the first of greedy's.
+  [[nodiscard]] Found start_of_size(Index points) {
+    const auto first_of = [&](std::vector<Index> indices) {
+      indices.resize(std::min(std::ssize(indices), points - fixed_));
+      return exchange_.assess(std::move(indices));
+    };
+    Found own = first_of(greedy_.indices);
+    if (!goal_.weights.empty()) return own;
+    if (fixed_ + std::ssize(spanning_) < points) spanning_ = exchange_.greedy(logdet_rule, points);
+    Found other = first_of(spanning_);
+    const bool better = std::pair(size(other), other.merit) >= std::pair(size(own), own.merit);
+    return better ? other : own;
+  }
+
+  void enrich(const Found& found) {
+    exchange_.enrich(found);
+    spanning_.clear();
+  }
+
+  [[nodiscard]] Found best_of_size(Index points) {
+    Found found = start_of_size(points);
+    if (exchange_.pool_is_whole()) return exchange_.improve(found, 1);
+    found = exchange_.improve(found, 0.15);
+    enrich(found);
+    found = exchange_.improve(found, 0.6);
+    for (Index pass = 0; pass < std::lround(std::sqrt(request_.effort)) && !meets(found); ++pass) {
+      enrich(found);
+      found = exchange_.improve(found, 0.25 / std::max(1.0, std::sqrt(request_.effort)), true);
+    }
+    return found;
+  }
+
+  /// Bisects with quick searches, then prunes for as long as a thorough one succeeds.
+  [[nodiscard]] Found fewest(Found best) {
+    const Index m = problem_.space->readings();
+    const Index least =
+        std::max(fixed_, ((problem_.dimension() + m - 1) / m) + (goal_.robust ? 1 : 0));
+    const auto attempt = [&](const Found& start, double share) {
+      Found found = meets(start) ? start : exchange_.improve(start, share);
+      if (meets(found)) best = found;
+      return found;
+    };
+    for (Index failed = least - 1; size(best) > failed + 1;) {
+      const Index points = failed < least ? least : failed + ((size(best) - failed) / 2);
+      const Found found = attempt(start_of_size(points), quick_share);
+      if (!meets(found)) failed = points;
+      if (points == least && !meets(found)) enrich(found);
+    }
+    while (size(best) > least) {
+      const Found fewer = exchange_.prune(best);
+      if (meets(fewer) || meets(attempt(fewer, quick_share))) {
+        best = meets(fewer) ? fewer : best;
+        continue;
+      }
+      enrich(best);
+      if (!meets(attempt(fewer, 0.6))) break;
+    }
+    return best;
+  }
+
+  const Problem& problem_;
+  const Request& request_;
+  const Goal& goal_;
+  Index fixed_;
+  Exchange exchange_;
+  Found greedy_;
+  std::vector<Index> spanning_;
+  bool met_ = false;
+};
+
+Selection greedy_then_exchange(const Problem& problem, const Request& request, RuleMaker rule,
+                               Goal goal) {
+  Journal journal(*request.monitor, "exchange");
+  Selection selection = journaled_greedy(problem, request, rule, journal);
+  const Index readings = selection.points.rows() * problem.space->readings();
+  if (goal.weights.empty() && readings < problem.dimension()) {
+    // mu is infinite whatever the points, so they raise eta.
+    goal = {.weights = std::vector<double>(problem.dimension(), 1.0)};
+  }
+  const bool has_choice = selection.points.rows() > request.constraints.fixed.rows();
+  if ((request.effort > 0 && has_choice) || (goal.robust && readings > 0)) {
+    AutoSearch search(problem, request, goal, selection.points, journal);
+    if (const auto indices = search.run()) {
+      selection.points = in_greedy_order(problem, request.constraints, rule, *indices);
+    }
+    if (search.met()) selection.shortfall.clear();
+  }
+  journal.close();
+  return selection;
+}
+
 }  // namespace
+
 Selection select_auto(const Problem& problem, const Request& request) {
-  return select_greedy(problem, request, eta_rule);
+  Goal goal{.robust = request.robust};
+  // A little beyond the target, since the points' order changes the certificate's rounding.
+  if (request.mu) goal.enough = (1 + 1e-9) / (*request.mu * *request.mu);
+  return greedy_then_exchange(problem, request, eta_rule, goal);
 }
+
 Selection select_least_variance(const Problem& problem, const Request& request) {
-  return select_greedy(problem, request, variance_rule);
+  return greedy_then_exchange(problem, request, variance_rule,
+                              {.weights = problem.subspace->variances()});
 }
+
 }  // namespace sonde
