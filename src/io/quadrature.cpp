@@ -57,36 +57,28 @@ AxisRule normal_rule(Interval cutoff, Index count) {
   return rule;
 }
 
-/// Sobol points of a logistic law, whose tails cover the polynomials', weighted to be normal.
+/// Sobol points of a Cauchy law, which reaches the cut-off too, weighted to be normal.
 Dictionary normal_cloud(Comm comm, const Box& cutoffs, Index size) {
-  static constexpr double spread = 0.75;
-  // An interval above 0 is mirrored, since levels near 1 have no digits left.
-  const auto sign = [](Interval cutoff) { return cutoff.low > 0 ? -1.0 : 1.0; };
-  Box levels;
-  for (const Interval cutoff : cutoffs) {
-    const auto level = [&](double x) { return 1 / (1 + std::exp(-sign(cutoff) * x / spread)); };
-    const auto [low, high] = std::minmax({level(cutoff.low), level(cutoff.high)});
-    levels.push_back({low, high});
-  }
-  Dictionary cloud = sobol_dictionary(comm, levels, size);
-  const auto even = cloud.source(Block::coordinates);
-  const auto nodes = computed_block(cloud.axes(), [even, cutoffs, sign](Index tile, double* out) {
-    const double* u = even->tile(tile);
+  Box angles;
+  for (const auto [low, high] : cutoffs) angles.push_back({std::atan(low), std::atan(high)});
+  Dictionary cloud = sobol_dictionary(comm, angles, size);
+  const auto fill_nodes = [even = cloud.source(Block::coordinates), cutoffs](Index t, double* out) {
+    const double* angle = even->tile(t);
     for (Index i = 0; i < even->width() * tile_rows; ++i) {
       const Interval cutoff = cutoffs[i / tile_rows];
-      const double x = sign(cutoff) * spread * std::log(u[i] / (1 - u[i]));
-      out[i] = std::clamp(x, cutoff.low, cutoff.high);
+      out[i] = std::clamp(std::tan(angle[i]), cutoff.low, cutoff.high);
     }
-  });
+  };
+  const auto nodes = computed_block(cloud.axes(), fill_nodes);
+  const auto fill_weights = [nodes](Index t, double* out) {
+    const double* x = nodes->tile(t);
+    std::fill_n(out, tile_rows, 1.0);
+    for (Index i = 0; i < nodes->width() * tile_rows; ++i) {
+      out[i % tile_rows] *= std::exp(-x[i] * x[i] / 2) * (1 + (x[i] * x[i]));
+    }
+  };
   cloud.attach(Block::coordinates, nodes);
-  cloud.attach(Block::weight, computed_block(1, [even, nodes](Index tile, double* out) {
-                 const double* u = even->tile(tile);
-                 const double* x = nodes->tile(tile);
-                 std::fill_n(out, tile_rows, 1.0);
-                 for (Index i = 0; i < even->width() * tile_rows; ++i) {
-                   out[i % tile_rows] *= std::exp(-x[i] * x[i] / 2) / (4 * u[i] * (1 - u[i]));
-                 }
-               }));
+  cloud.attach(Block::weight, computed_block(1, fill_weights));
   return cloud;
 }
 

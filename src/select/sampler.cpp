@@ -108,6 +108,8 @@ class Sampler::Chain {
   [[nodiscard]] std::string shortfall() const {
     if (reached()) return "";
     if (sample_.rows() < most_) {
+      // A budget alone asks for as many points as it pays for.
+      if (!request_.points && !request_.mu) return "";
       return why_none_is_left(problem_.dictionary, picks_, request_.constraints);
     }
     if (request_.points) return "";

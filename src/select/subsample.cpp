@@ -29,12 +29,23 @@ Selection select_sivs_greedy(const Problem& problem, const Request& request, dou
     options.least_points = static_cast<Index>(
         std::min<double>(std::ceil(beta * static_cast<double>(*request.points)), limits::points));
   }
-  const Selection pool = Sampler(problem, wide, options).draw(request.random);
-  Selection selection = subsample_greedily(problem, request, pool.points);
+  Selection pool = Sampler(problem, wide, options).draw(request.random);
+  // Selection from a pool is quick, and a resumed run repeats it.
+  Request narrow = request;
+  narrow.monitor = wide.monitor = &Monitor::silent();
+  Selection selection = subsample_greedily(problem, narrow, pool.points);
+  // A spacing rules out much of a small pool.
+  constexpr Index largest_thickened = 500;
+  while (request.constraints.spacing > 0 && !selection.shortfall.empty() &&
+         pool.shortfall.empty() && pool.points.rows() <= largest_thickened) {
+    options.least_points = 4 * pool.points.rows();
+    pool = Sampler(problem, wide, options).draw(request.random);
+    selection = subsample_greedily(problem, narrow, pool.points);
+  }
   if (!selection.shortfall.empty()) {
     selection.shortfall =
-        pool.shortfall.empty()
-            ? fmt::format("{} among the {} that sivs drew; a greater design.beta draws more",
+        pool.shortfall.empty() || request.constraints.interact()
+            ? fmt::format("{} (among the {} points that sivs drew; see design.beta)",
                           selection.shortfall, pool.points.rows())
             : pool.shortfall;
   }

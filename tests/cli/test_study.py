@@ -55,6 +55,9 @@ MEDIANS = {
     "h10": {10: (24, 28, 14, 10), 20: (55, 105, 31, 22)},
     "h1-gauss": {10: (24, 30, 14, 10), 15: (40, 45, 23, 17)},
 }
+# That program's h1-gauss kernel has the paper's constant, sqrt(pi / 2) for pi / 2. No law of a
+# sampler depends on it, but every mu is too small by this factor.
+FLATTERY = {"h1": 1, "h10": 1, "h1-gauss": (np.pi / 2) ** 0.25}
 SUBSAMPLED = {
     "h1": (1.77, 1.36, 1.29, 1.26, 1.23, 1.13),
     "h10": (1.89, 1.64, 1.34, 1.27, 1.24, 1.15),
@@ -71,7 +74,8 @@ def test_median_sample_sizes_match_the_reference(sonde, space):
         sonde("study", "job.toml", "-o", "s.h5", "--force", *settings(
             space__kind=space, study__methods=methods, study__dimensions=list(MEDIANS[space]),
             study__trials=trials, study__max_points=int(1.13 * expected[rows].max()) + 1))
-        assert median_sizes(read("s.h5")) == pytest.approx(expected[rows], rel=0.12, abs=1)
+        sizes = median_sizes(read("s.h5") / FLATTERY[space])
+        assert sizes == pytest.approx(expected[rows], rel=0.12, abs=1)
 
 
 @pytest.mark.parametrize("space", SUBSAMPLED)
@@ -80,7 +84,7 @@ def test_greedy_subsampling_matches_the_reference(sonde, space):
         space__kind=space, study__kind="subsampling", study__dimensions=[10],
         study__max_points=20, study__trials=200))
     medians = np.median(read("s.h5")[0, 0], axis=0)[[9, 10, 11, 12, 13, 19]]
-    assert medians == pytest.approx(SUBSAMPLED[space], rel=0.05)
+    assert medians / FLATTERY[space] == pytest.approx(SUBSAMPLED[space], rel=0.05)
 
 
 def test_normalisers_lie_in_the_unit_interval_for_the_first_d_draws(sonde):

@@ -161,6 +161,33 @@ TEST(Sampler, SivsGreedyNeedsFewerPointsThanSivs) {
   EXPECT_EQ(select_sivs_greedy(problem, {.points = 60}, 2).points.rows(), 60);
 }
 
+TEST(Sampler, SivsGreedyDrawsMoreWhereASpacingThinsItsPool) {
+  const Problem problem = sampling_problem(MPI_COMM_WORLD, 1, 400, 5);
+  const Selection selection =
+      select_sivs_greedy(problem, {.points = 14, .constraints = {.spacing = 0.1}}, 1);
+  EXPECT_EQ(selection.shortfall, "");
+  Matrix x = selection.points.matrix(Block::coordinates);
+  std::ranges::sort(x.values());
+  EXPECT_EQ(x.rows(), 14);
+  for (Index i = 1; i < x.rows(); ++i) EXPECT_GE(x(i, 0) - x(i - 1, 0), 0.1);
+}
+
+TEST(Sampler, KeepsEnoughOfABudgetForThePointsToCome) {
+  Problem problem = sampling_problem(MPI_COMM_WORLD, 1, 400, 3);
+  Matrix costs = problem.dictionary.matrix(Block::coordinates);
+  for (double& x : costs.values()) x = 2 + x;
+  problem.dictionary.attach(Block::cost, costs);
+  const Constraints constraints{.budget = 12};
+  const Selection ten =
+      Sampler(problem, {.points = 10, .constraints = constraints}, {.gibbs_sweeps = 1})
+          .draw(Random(0));
+  EXPECT_EQ(ten.points.rows(), 10);
+  EXPECT_LE(constraints.spent(ten.points), 12);
+  const Selection all = Sampler(problem, {.constraints = constraints}, {}).draw(Random(0));
+  EXPECT_EQ(all.shortfall, "");
+  EXPECT_NEAR(constraints.spent(all.points), 11.5, 0.5);
+}
+
 TEST(Sampler, HonoursEveryConstraint) {
   Problem problem = sampling_problem(MPI_COMM_WORLD, 1, 400, 3);
   const Dictionary plain = problem.dictionary;

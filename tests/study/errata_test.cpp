@@ -66,11 +66,23 @@ TEST(PaperErrata, TheH10KernelIsNotDividedByFour) {
   EXPECT_NEAR(plain_gramian_spectrum(kernel, basis).back(), 4, 0.004);
 }
 
+TEST(PaperErrata, TheGaussKernelsConstantHasNoRoot) {
+  const SobolevSpace space(Sobolev::h1_gauss, {{-16, 16}});
+  const Points points = points_on_line(equispaced({-5, 5}, 150).nodes);
+  const Matrix basis = basis_matrix(*polynomials(space, 3), points);
+  Matrix kernel = kernel_matrix(space, points);
+  const double greatest = plain_gramian_spectrum(kernel, basis).back();
+  EXPECT_LE(greatest, 1);
+  EXPECT_GT(greatest, 0.999);
+  scale(kernel.values(), std::sqrt(2 / std::numbers::pi));
+  EXPECT_LT(1 / std::sqrt(plain_gramian_spectrum(kernel, basis).front()), 0.9);
+}
+
 TEST(PaperErrata, TheGaussKernelCancelsWhenWrittenWithErf) {
   const SobolevSpace space(Sobolev::h1_gauss, {{-16, 16}});
   const auto diagonal = [&](double x) { return kernel_matrix(space, points_on_line({x}))(0, 0); };
   const auto with_tail = [](double x, double tail) {
-    return std::sqrt(std::numbers::pi / 2) * std::exp(x * x) * (2 - tail) * tail;
+    return std::numbers::pi / 2 * std::exp(x * x) * (2 - tail) * tail;
   };
   const auto printed = [&](double x) { return with_tail(x, 1 - std::erf(x / std::sqrt(2.0))); };
   for (const double x : {0.0, 3.0, 8.0, 8.5, 16.0}) {
@@ -107,7 +119,7 @@ TEST(PaperErrata, Theorem16sSampleSizeFailsForAnOscillatingSubspace) {
 }
 
 TEST(PaperErrata, VolumeSamplingInH1GaussDependsOnTheCutOff) {
-  // k(x,x) times the normal density falls like sqrt(2 / pi) / |x|: each doubling adds as much.
+  // k(x,x) times the normal density falls like 1 / |x|: each doubling adds as much.
   std::vector<double> traces;
   for (const double cutoff : {8.0, 16.0, 32.0}) {
     AxisRule rule = gauss_legendre({-cutoff, cutoff}, 400);
@@ -125,7 +137,7 @@ TEST(PaperErrata, VolumeSamplingInH1GaussDependsOnTheCutOff) {
     const Matrix x = drawn.matrix(Block::coordinates);
     EXPECT_GT(std::max(-std::ranges::min(x.values()), std::ranges::max(x.values())), cutoff / 2);
   }
-  const double added = 2 * std::sqrt(2 / std::numbers::pi) * std::numbers::ln2;
+  const double added = 2 * std::numbers::ln2;
   EXPECT_NEAR(traces[1] - traces[0], added, 0.02);
   EXPECT_NEAR(traces[2] - traces[1], added, 0.02);
 }
