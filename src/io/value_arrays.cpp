@@ -139,7 +139,8 @@ std::vector<ValueBlock> read_value_arrays(const std::filesystem::path& path,
     ValueBlock block = whole_block(file->open(variable)->origin(),
                                    read_array_fields(*file, variable, files.layout, design, each));
     const Index fields = block.readings.cols();
-    for (Index field = 0; field < fields && variables.size() > 1; ++field) {
+    const bool labelled = variables.size() > 1 || (fields == 1 && !variable.empty());
+    for (Index field = 0; field < fields && labelled; ++field) {
       block.labels.push_back(fields == 1 ? variable : fmt::format("{} {}", variable, field));
     }
     blocks.push_back(std::move(block));

@@ -49,7 +49,9 @@ def test_a_design_and_its_fit_are_drawn_where_they_lie(sonde, kind):
 
     np.save("values.npy", points.T)
     sonde("fit", "out.h5", "--values", "values.npy", "-o", "fit.h5")
-    field = panels("fit.h5", field="1")["field"].collections[0]
+    axes = panels("fit.h5", field="1")["field"]
+    np.testing.assert_allclose([axes.get_xlim(), axes.get_ylim()], [[-1, 1]] * 2, atol=0.05)
+    field = axes.collections[0]
     if kind == "grid":
         corners = field.get_coordinates()[..., 1]
         heights = (corners[1:, 1:] + corners[:-1, :-1]).ravel() / 2

@@ -7,14 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .page import BLUE, COLOURS, GREY, RED, Page, Panel, chart, log_y
-from .places import NO_DATA, Frame, marker_area, varying_axes
-from .results import Array, Choices, numbers, read_design
-
-
-def draw_domain(axes: Axes, x: Array, y: Array) -> None:
-    """Shades where a sample of the candidates lies."""
-    axes.scatter(x, y, s=np.clip(2e5 / len(x), 9, 30), color="#cfe3f2", linewidth=0,
-                 rasterized=True)
+from .paint import marker_area, shade_domain
+from .places import NO_DATA, Frame, varying_axes
+from .results import Array, Choices, bound, numbers, read_design
 
 
 def draw_points(file: h5py.File, heights: Array, height_label: str, axes: Axes) -> None:
@@ -31,8 +26,7 @@ def draw_points(file: h5py.File, heights: Array, height_label: str, axes: Axes) 
             axes.vlines(columns[0], 0, columns[1], color=NO_DATA, linewidth=1)
         chart(axes, "", "", "", counts=False)
     elif "dictionary/points" in file:
-        draw_domain(axes, *(sample[:, axis] for axis in frame.shown))
-        axes.margins(0.02)
+        shade_domain(axes, *(sample[:, axis] for axis in frame.shown))
     campaigns = numbers(file.get("design/campaign", np.zeros(len(design.points))))
     for position, campaign in enumerate(np.unique(campaigns)):
         axes.scatter(
@@ -79,10 +73,11 @@ def design_page(file: h5py.File, _: Choices) -> Page:
         without = numbers(file.get("design/mu_without", np.inf * file["design/mu"][()]))
         points = partial(draw_points, file, without, "μ if the point fails")
         other = Panel("mu", partial(draw_history, file))
-        title = f"{size}: μ = {certificate['mu']:.4g}"
+        title = f"{size}: μ = {bound(certificate['mu'])}"
     else:
         weights = numbers(file["design/weight"])
         points = partial(draw_points, file, weights, "weight")
         other = Panel("weights", partial(draw_weights, weights))
         title = f"{size}: condition number {certificate['condition']:.4g}"
-    return Page(title, [Panel("points", points), other], height=4.1)
+    width = 1.6 if read_design(file).geographic else 1
+    return Page(title, [Panel("points", points, width), other], height=4.1)

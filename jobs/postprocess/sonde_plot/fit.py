@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .comparison import comparison_panels, field_panel
 from .page import BLUE, GREY, RED, Page, Panel, chart, log_y
 from .places import Places, error_colours, field_colours, unit_of
-from .results import Array, Choices, InputError, choose, numbers, plain, read_design, texts
+from .results import Array, Choices, InputError, bound, choose, numbers, plain, read_design, texts
 
 MOST_SOBOL_BARS = 20
 # The first of these that a fit has is drawn.
@@ -42,15 +42,17 @@ def draw_line(file: h5py.File, places: Places, values: Array, field: int, axes: 
     axes.legend()
 
 
-def field_panels(file: h5py.File, choices: Choices, field: int) -> tuple[list[Panel], float]:
-    """And the height that they need."""
+def field_panels(file: h5py.File, choices: Choices, field: int) -> tuple[list[Panel], Places]:
     group = file["fit"]
     suffix = "_std"
     variables = [name.removesuffix(suffix) for name in group if name.endswith(suffix)] or ["field"]
     variable = variables[choose(choices.variable, variables, "--variable")]
     prefix = "" if variable == "field" else f"{variable}_"
     stored = group[variable]
-    places = Places(stored, stored.ndim - 1, read_design(file), group.get("points"))
+    design = read_design(file)
+    readings = numbers(file["readings/values"][field]).reshape(len(design.points), -1)
+    design.failed = tuple(np.flatnonzero(np.isnan(readings).all(axis=1)))
+    places = Places(stored, stored.ndim - 1, design, group.get("points"))
     values, unit = places.read(stored, field), unit_of(stored)
     if choices.truth is not None:
         truth = read_truth(choices.truth, places, field, len(stored))
@@ -66,7 +68,7 @@ def field_panels(file: h5py.File, choices: Choices, field: int) -> tuple[list[Pa
             panels.append(field_panel("error-map", title, places, errors, error_colours(errors),
                                       unit if name == "std" else ""))
             break
-    return panels, places.row_height()
+    return panels, places
 
 
 def draw_coefficients(group: h5py.Group, field: int, axes: Axes) -> None:
@@ -97,13 +99,13 @@ def fit_page(file: h5py.File, choices: Choices) -> Page:
     field = choose(choices.field, labels, "--field")
     title = f"Field {plain(labels[field])}, from {len(file['design/points'])} points"
     if "mu" in group:
-        title += f": μ = {group['mu'][field]:.4g}"
+        title += f": μ = {bound(group['mu'][field])}"
     panels: list[Panel] = []
-    height = 3.7
+    places = None
     if "field" in group and group["field"].ndim > 1 or any(n.endswith("_std") for n in group):
-        panels, height = field_panels(file, choices, field)
+        panels, places = field_panels(file, choices, field)
     if "multi_index" in group or not panels:
         panels.append(Panel("coefficients", partial(draw_coefficients, group, field)))
     if "sobol_first" in group:
         panels.append(Panel("sobol", partial(draw_sobol, group, field)))
-    return Page(title, panels, columns=2 if len(panels) == 4 else 3, height=height)
+    return places.page(title, panels) if places else Page(title, panels)

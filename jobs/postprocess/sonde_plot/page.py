@@ -39,6 +39,7 @@ STYLE = {
 class Panel:
     name: str
     draw: Callable[[Axes], None]
+    width: float = 1  # relative to the others
 
 
 @dataclass
@@ -59,11 +60,13 @@ class Page:
     def draw(self) -> Figure:
         columns = min(self.columns, len(self.panels))
         rows = math.ceil(len(self.panels) / columns)
-        width = PANEL_WIDTH * max(columns, 1.5)
+        ratios = [panel.width for panel in self.panels[:columns]]
+        width = PANEL_WIDTH * max(sum(ratios), 1.5)
         figure = Figure(figsize=(width, rows * self.height + 0.4), layout="constrained")
         figure.suptitle(self.title, wrap=True)
-        for position, panel in enumerate(self.panels, start=1):
-            panel.draw(figure.add_subplot(rows, columns, position))
+        grid = figure.add_gridspec(rows, columns, width_ratios=ratios)
+        for position, panel in enumerate(self.panels):
+            panel.draw(figure.add_subplot(grid[position]))
         return figure
 
 

@@ -8,9 +8,9 @@ import h5py
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from matplotlib.tri import Triangulation
 
-from .page import BLUE, PANEL_WIDTH, RED
+from .page import BLUE, PANEL_WIDTH, RED, Page, Panel
+from .paint import Surface, marker_area, paint
 from .results import Array, Design, InputError, numbers, plain, text_attribute
 
 # More than these would not show in a picture.
@@ -47,20 +47,21 @@ class Frame:
             axes.set_box_aspect(box_aspect(np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())))
 
     def mark(self, axes: Axes) -> None:
-        axes.scatter(
-            *self.coordinates(), s=marker_area(len(self.design.points)), color="white",
-            edgecolor="black", linewidth=0.9, zorder=3, clip_on=False,
-        )
+        style = {"s": marker_area(len(self.design.points)), "color": "white", "edgecolor": "black",
+                 "linewidth": 0.9, "zorder": 3, "clip_on": False}
+        points = np.array(self.coordinates())
+        # Only those in view: a point far off the places would squeeze the panel to make room.
+        low, high = np.sort([axes.get_xlim(), axes.get_ylim()]).T[:, :, None]
+        seen = (np.abs(points - (low + high) / 2) <= 0.52 * (high - low)).all(axis=0)
+        failed = np.isin(np.arange(len(seen)), self.design.failed)
+        axes.scatter(*points[:, seen & ~failed], **style)
+        axes.scatter(*points[:, seen & failed], marker="X", **{**style, "s": 70})
 
 
 def degrees(angle: float, negative: str, positive: str) -> str:
     angle = (angle + 180) % 360 - 180
     side = "" if angle in (0, -180) else negative if angle < 0 else positive
     return f"{abs(angle):g}°{side}"
-
-
-def marker_area(count: int) -> float:
-    return float(np.clip(2500 / max(count, 1), 3, 30))
 
 
 def box_aspect(width: float, height: float) -> float:
@@ -105,18 +106,6 @@ def grid_coordinates(dataset: h5py.Dataset, rank: int, design: Design) -> list[A
     raise InputError(f"{dataset.name} has no coordinates")
 
 
-def without_holes(x: Array, y: Array) -> Triangulation:
-    """Leaves out the triangles that bridge a bay or a hole, which are long beside their like."""
-    mesh = Triangulation(x, y)
-    corners = np.column_stack([x / np.ptp(x), y / np.ptp(x)])[mesh.triangles]
-    sides = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2)
-    nearby = np.zeros(len(x))
-    np.add.at(nearby, mesh.triangles, sides.min(axis=1, keepdims=True))
-    nearby /= np.maximum(np.bincount(mesh.triangles.ravel(), minlength=len(x)), 1)
-    mesh.set_mask(sides.max(axis=1) > 4.5 * nearby[mesh.triangles].max(axis=1))
-    return mesh
-
-
 class Places:
     """Where the fields of one group stand."""
 
@@ -137,11 +126,16 @@ class Places:
     def is_line(self) -> bool:
         return len(self.columns) == 1
 
-    def row_height(self) -> float:
+    def page(self, title: str, panels: list[Panel]) -> Page:
+        """Wide maps get wide panels, two to a row."""
         if self.is_line:
-            return 3.4
-        width, height = (float(np.nanmax(x) - np.nanmin(x)) for x in self.columns)
-        return max(0.76 * PANEL_WIDTH * box_aspect(width, height) + 0.8, 2.4)
+            return Page(title, panels, columns=2 if len(panels) == 4 else 3, height=3.4)
+        aspect = box_aspect(*(float(np.nanmax(x) - np.nanmin(x)) for x in self.columns))
+        width = 1.45 if aspect < 0.6 else 1
+        for panel in panels:
+            panel.width = width
+        return Page(title, panels, columns=2 if width > 1 or len(panels) == 4 else 3,
+                    height=max(0.78 * width * PANEL_WIDTH * aspect + 0.7, 2.4))
 
     def read(self, dataset: Any, field: int = 0) -> Array:
         leading = (field,) if dataset.ndim > len(self.shape) else ()
@@ -163,39 +157,13 @@ class Places:
             axes.set_ylabel(unit)
             return
         axes.set_facecolor(NO_DATA)
-        painted = self.paint(axes, values, colours)
+        painted = paint(axes, Surface(self.columns, self.flat, self.frame.design.geographic), values,
+                        colours)
+        axes.autoscale_view()
         axes.autoscale(False)
         self.frame.mark(axes)
         self.frame.label(axes, title)
         axes.figure.colorbar(painted, cax=axes.inset_axes([1.025, 0, 0.03, 1]), label=unit)
-
-    def paint(self, axes: Axes, values: Array, colours: dict[str, Any]) -> Any:
-        x, y = self.columns
-        style = {**colours, "rasterized": True}
-        if x.ndim == 2 and np.isfinite(x + y).all() and self.is_seamless():
-            return axes.pcolormesh(x, y, values, shading="gouraud" if self.is_curved() else
-                                   "nearest", **style)
-        known = np.isfinite(x + y)
-        x, y, values = x[known], y[known], values[known]
-        (xs, across), (ys, up) = (np.unique(z, return_inverse=True) for z in (x, y))
-        if self.flat and len(xs) * len(ys) <= 8 * len(x):
-            lattice = np.full((len(ys), len(xs)), np.nan)
-            lattice[up, across] = values
-            return axes.pcolormesh(xs, ys, lattice, shading="nearest", **style)
-        if not self.flat or len(x) < 300 or abs(np.corrcoef(x, y)[0, 1]) > 0.9999:
-            return axes.scatter(x, y, c=values, s=marker_area(len(x) // 12), linewidth=0, **style)
-        mesh = without_holes(x, y)
-        mesh.set_mask(mesh.mask | np.isnan(values[mesh.triangles]).any(axis=1))
-        axes.margins(0)
-        return axes.tripcolor(mesh, values, shading="gouraud", **style)
-
-    def is_curved(self) -> bool:
-        return any(min(np.ptp(z, axis=0).max(), np.ptp(z, axis=1).max()) > 0 for z in self.columns)
-
-    def is_seamless(self) -> bool:
-        """False where the longitudes jump by a turn within the grid."""
-        jumps = (np.abs(np.diff(self.columns[0], axis=axis)).max() for axis in (0, 1))
-        return not self.frame.design.geographic or max(jumps) < 180
 
 
 def finite_range(*fields: Array) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """What the figures read from a results file."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,14 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def bound(mu: float) -> str:
+    """Rounded up, so that the printed bound holds too."""
+    if not math.isfinite(mu):
+        return "∞"
+    unit = 10 ** (math.floor(math.log10(mu)) - 3)
+    return f"{math.ceil(mu / unit) * unit:.4g}"
+
+
 def choose(wanted: str | None, names: list[str], option: str) -> int:
     """The position of `wanted`, which is a name or a position; by default the first."""
     if wanted is None:
@@ -74,6 +83,7 @@ def choose(wanted: str | None, names: list[str], option: str) -> int:
 class Design:
     points: Array  # n x D
     axis_names: list[str]
+    failed: tuple[int, ...] = ()  # the points that gave no reading
 
     @property
     def geographic(self) -> bool:
@@ -81,8 +91,4 @@ class Design:
 
 
 def read_design(file: h5py.File) -> Design:
-    points = numbers(file["design/points"])
-    names = file.get("design/axis")
-    if names is not None and h5py.check_string_dtype(names.dtype):
-        return Design(points, texts(names))
-    return Design(points, [f"x{axis + 1}" for axis in range(points.shape[1])])
+    return Design(numbers(file["design/points"]), texts(file["design/axis"]))

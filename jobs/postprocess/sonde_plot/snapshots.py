@@ -44,12 +44,13 @@ def snapshots_page(file: h5py.File, choices: Choices) -> Page:
         field_panel("sensors", "Sensors on the mean", places, mean, field_colours(mean), unit),
         field_panel("error-map", "Expected error", places, std, error_colours(std), unit),
     ]
-    title = f"{len(design.points)} sensors" + (f" for {plain(variable)}" if variable else "")
+    title = f"{len(design.points)} sensors" + (f" for {plain(variable)}" if variable != "field" else "")
     validation = file.get("validation")
     if validation is not None:
         title += f": held-out error {validation.attrs['error']:.3g}"
-        panels.append(Panel("errors", partial(draw_errors, validation)))
     if validation is not None and prefix + "truth" in validation:
         truth, fitted = (places.read(validation[prefix + n]) for n in ("truth", "reconstruction"))
         panels += comparison_panels(places, truth, fitted, "A held-out snapshot", unit)
-    return Page(title, panels, height=places.row_height())
+    if validation is not None:
+        panels.append(Panel("errors", partial(draw_errors, validation)))
+    return places.page(title, panels)
