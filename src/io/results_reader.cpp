@@ -158,7 +158,8 @@ Results read_results(Comm comm, const std::filesystem::path& path,
     }
     const hdf5::Quiet quiet;
     try {
-      const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
+      // As netCDF opens it: HDF5 refuses a file that is already open with other locks.
+      const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
       results.groups["/"] = stored_attributes(file);
       require_known_format(path.string(), results.groups["/"]);
       load_objects(file, wanted, results);
@@ -171,7 +172,7 @@ Results read_results(Comm comm, const std::filesystem::path& path,
 
 bool is_results_file(const std::filesystem::path& path) {
   const hdf5::Quiet quiet;
-  const hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access());
+  const hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
   return id >= 0 && H5Aexists(Handle(id), "format_version") > 0;
 }
 

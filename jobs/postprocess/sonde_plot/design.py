@@ -78,6 +78,6 @@ def design_page(file: h5py.File, _: Choices) -> Page:
         weights = numbers(file["design/weight"])
         points = partial(draw_points, file, weights, "weight")
         other = Panel("weights", partial(draw_weights, weights))
-        title = f"{size}: condition number {certificate['condition']:.4g}"
+        title = f"{size}: condition number {bound(certificate['condition'])}"
     width = 1.6 if read_design(file).geographic else 1
     return Page(title, [Panel("points", points, width), other], height=4.1)
