@@ -13,13 +13,12 @@ import numpy as np
 from harness import ROOT, Run, attribute, baseline, header, row, sonde
 
 
-def design(folder: Path, axes: int, degree: int, *keys: str, ranks: int = 1) -> Run:
-    job = folder / "job.toml"
-    job.write_text(
-        f'seed = {random.randrange(10**9)}\nspace.kind = "l2"\nspace.axes = {axes}\n'
-        f"subspace.degree = {degree}\n" + "\n".join(keys)
-    )
-    return sonde("design", job, "-o", folder / "design.h5", ranks=ranks)
+def design(folder: Path, axes: int | None, degree: int, *keys: str, ranks: int = 1) -> Run:
+    """With no `axes`, a dictionary gives them."""
+    lines = [f"seed = {random.randrange(10**9)}", 'space.kind = "l2"',
+             f"space.axes = {axes}" if axes else "", f"subspace.degree = {degree}", *keys]
+    (folder / "job.toml").write_text("\n".join(lines))
+    return sonde("design", folder / "job.toml", "-o", folder / "design.h5", ranks=ranks)
 
 
 def condition(folder: Path) -> float:
@@ -27,21 +26,23 @@ def condition(folder: Path) -> float:
 
 
 def draw_and_fit(folder: Path) -> None:
-    header("axes", "d", "points", "ranks", "design s", "fit s", "NumPy s", "ratio",
+    """NumPy's time leaves out Python's start, so `work` leaves out that of sonde and MPI."""
+    header("axes", "d", "points", "ranks", "NumPy s", "work s", "ratio", "whole commands s",
            "leave-one-out s")
     for axes, degree, points in [(4, 6, 2000), (10, 4, 20000)]:
         numpy = baseline("least_squares.py", axes, degree, points)["seconds"]
         for ranks in (1, 2):
             keys = ('design.method = "christoffel"', f"design.points = {points}")
-            drawn = design(folder, axes, degree, *keys, ranks=ranks).seconds
+            whole = design(folder, axes, degree, *keys, ranks=ranks).seconds
             with h5py.File(folder / "design.h5") as file:
                 np.save(folder / "values.npy", np.exp(file["design/points"][...].mean(axis=1)))
             fit = ("fit", folder / "design.h5", "--values", folder / "values.npy",
                    "-o", folder / "fit.h5")
-            fitted = sonde(*fit, "--set", "fit.leave_one_out=false", ranks=ranks).seconds
+            whole += sonde(*fit, "--set", "fit.leave_one_out=false", ranks=ranks).seconds
+            work = sum(attribute(folder / f, "timing", "total") for f in ("design.h5", "fit.h5"))
             sonde(*fit, ranks=ranks)
-            row(axes, math.comb(axes + degree, axes), points, ranks, drawn, fitted, numpy,
-                numpy / (drawn + fitted), attribute(folder / "fit.h5", "timing", "leave_one_out"))
+            row(axes, math.comb(axes + degree, axes), points, ranks, numpy, work, numpy / work,
+                whole, attribute(folder / "fit.h5", "timing", "leave_one_out"))
 
 
 def methods(folder: Path) -> None:
@@ -58,7 +59,7 @@ def domains(folder: Path) -> None:
     header("ring, christoffel", "candidates", "d", "s", "MB")
     for size, degree in [(20_000, 10), (1_000_000, 20)]:
         np.save(folder / "cloud.npy", np.random.default_rng().uniform(-1, 1, (size, 2)))
-        run = design(folder, 2, degree, 'dictionary.file = "cloud.npy"',
+        run = design(folder, None, degree, 'dictionary.file = "cloud.npy"',
                      'dictionary.where = "abs(x^2 + y^2 - 0.6) < 0.4"',
                      'design.method = "christoffel"', "design.points = 2000")
         row(f"degree {degree}", size, math.comb(degree + 2, 2), run.seconds, run.peak_mb)

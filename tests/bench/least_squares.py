@@ -16,7 +16,7 @@ def main() -> None:
     start = time.perf_counter()
     x = np.random.default_rng().uniform(-1, 1, (axes, points))
     scales = np.sqrt(2 * np.arange(degree + 1) + 1)
-    legendre = np.polynomial.legendre.legvander(x, degree)  # type: ignore[no-untyped-call]
+    legendre = np.polynomial.legendre.legvander(x, degree)
     tables = np.ascontiguousarray((legendre * scales).transpose(0, 2, 1))
     terms = list(itertools.combinations_with_replacement(range(axes + 1), degree))
     vandermonde = np.ones((len(terms), points))

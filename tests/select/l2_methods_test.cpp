@@ -193,6 +193,43 @@ TEST(L2Auto, FindsGaussPointsOnOneAxisAndMovesPointsOnTwo) {
   EXPECT_LE(certify(model, design).condition(), 1.5);
 }
 
+/// Stops at every third checkpoint.
+class FitfulMonitor : public Monitor {
+ public:
+  SavedState resume(const std::string& stage) override { return stages_[stage]; }
+  void finished(const std::string& stage, const SavedState& state) override {
+    stages_[stage] = state;
+  }
+  void checkpoint(const std::string& stage, const std::function<SavedState()>& state) override {
+    stages_[stage] = state();
+    if (++calls_ % 3 == 0) throw Stopped("stopped");
+  }
+
+ private:
+  std::map<std::string, SavedState> stages_;
+  int calls_ = 0;
+};
+
+TEST(L2Auto, ResumesToTheSameDesign) {
+  Model model = polynomial_model(2, 4);
+  model.candidates = uniform_dictionary(all_ranks(), {{-1, 1}, {-1, 1}}, 4000, Random(1));
+  Request request{.condition = 1.15, .effort = 0.14};
+  const Design whole = run_method(model, "auto", request);
+  FitfulMonitor monitor;
+  request.monitor = &monitor;
+  Design resumed;
+  int stops = 0;
+  while (resumed.size() == 0) {
+    try {
+      resumed = run_method(model, "auto", request);
+    } catch (const Stopped&) {
+      ++stops;
+    }
+  }
+  EXPECT_GT(stops, 2);
+  EXPECT_EQ(resumed.weights, whole.weights);
+}
+
 TEST(L2Methods, MeetATargetAndKeepFixedPoints) {
   const Model model = polynomial_model(2, 3);
   const Design fixed = christoffel_sampler(model, 1)->draw(Random(9), {0, 4});

@@ -21,7 +21,9 @@ std::optional<double> read_target(Settings& job, const Model& model) {
     job.fail("design.condition",
              "no condition number can be certified for a sparse model; give design.points");
   }
-  return job.number("design.condition", 1, 1e15);
+  const double target = job.number("design.condition", 1, 1e15);
+  if (target == 1) job.fail("design.condition", "rounding puts exactly 1 out of reach; try 1.01");
+  return target;
 }
 
 Request read_l2_request(Invocation& call, const Model& model, const GivenPoints& given,
@@ -94,8 +96,8 @@ void report_chernoff(Settings& job, const Model& model, const Sampler& sampler,
 
 std::string describe_stability(const Model& model, const Stability& stability) {
   if (stability.alpha > 0) {
-    return fmt::format("alpha = {:.6g}, beta = {:.6g}, condition = {:.6g}{}.\n", stability.alpha,
-                       stability.beta, stability.condition(),
+    return fmt::format("alpha = {:.5g}, beta = {:.5g}, condition = {}{}.\n", stability.alpha,
+                       stability.beta, bound_text(stability.condition()),
                        model.parts.empty() ? "" : ", on the sum of any two parts");
   }
   if (model.sparsity > 0) {
@@ -134,9 +136,11 @@ Outcome report_l2_design(const Model& model, const Design& design, const Lineage
 
   Results& results = outcome.results;
   record_points(results, geometry_of(model), design.points, lineage);
+  if (model.candidates) record_domain_sample(results, *model.candidates);
   results.put("/design/weight", "point", design.weights);
-  if (!model.indices.empty())
+  if (!model.indices.empty()) {
     results.datasets["/subspace/multi_index"] = index_dataset(model.indices);
+  }
   if (stored) results.put("/certificate/gramian", "mode", "other_mode", gramian);
   results.groups["/certificate"] = {{"alpha", stability.alpha},
                                     {"beta", stability.beta},

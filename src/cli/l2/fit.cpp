@@ -210,10 +210,10 @@ Outcome run_l2_fit(Invocation& call) {
   Fit fit = fit_fields(model, design, readings, options);
   require_full_rank(model, fit, values, readings);
   const Stability worst = std::ranges::max(fit.stability, {}, &Stability::condition);
-  Outcome outcome{
-      .summary = fmt::format("Fitted {} {} at {} points in {} dimensions; condition = {:.6g}.\n",
-                             values.fields(), values.fields() == 1 ? "field" : "fields",
-                             design.size(), model.dimension(), worst.condition())};
+  Outcome outcome{.summary =
+                      fmt::format("Fitted {} {} at {} points in {} dimensions; condition = {}.\n",
+                                  values.fields(), values.fields() == 1 ? "field" : "fields",
+                                  design.size(), model.dimension(), bound_text(worst.condition()))};
   if (const auto gaps =
           std::ranges::count_if(readings.values(), [](double x) { return std::isnan(x); })) {
     outcome.summary +=

@@ -15,17 +15,40 @@
 namespace sonde::l2 {
 namespace {
 
+/// The candidate that stands at each point.
+std::vector<Index> indices_at(const Dictionary& candidates, const Matrix& coordinates,
+                              const std::string& origin) {
+  const Matrix by_point = coordinates.transposed();
+  std::multimap<std::vector<double>, Index> wanted;
+  for (Index i = 0; i < by_point.cols(); ++i) {
+    wanted.emplace(std::vector(by_point.col(i).begin(), by_point.col(i).end()), i);
+  }
+  std::vector<Index> indices(by_point.cols(), -1);
+  std::vector<double> place(candidates.axes());
+  for (Index row = 0; row < candidates.rows(); ++row) {
+    for (Index k = 0; k < candidates.axes(); ++k) {
+      place[k] = candidates.value(Block::coordinates, row, k);
+    }
+    for (auto [at, end] = wanted.equal_range(place); at != end; ++at) {
+      indices[at->second] = candidates.index(row);
+    }
+  }
+  candidates.comm().reduce(indices, MPI_MAX);
+  if (const auto lost = std::ranges::find(indices, -1); lost != indices.end()) {
+    throw InputError("{}: point {} is no candidate, and this subspace is known on those only",
+                     origin, lost - indices.begin() + 1);
+  }
+  return indices;
+}
+
 /// Candidates where indices name them, and otherwise points at the coordinates.
 Points locate_points(const Model& model, const Matrix& coordinates, std::span<const Index> indices,
                      const std::string& origin) {
   const bool tabulated = model.candidates && model.candidates->has(Block::basis);
   const bool indexed = model.candidates && !indices.empty() && std::ranges::min(indices) >= 0;
-  if (coordinates.empty() || tabulated) {
-    if (indexed) return model.candidates->find(indices);
-    throw InputError(
-        "{}: this job needs {}", origin,
-        tabulated ? "the points' indices, in a column `index`" : "the points' coordinates");
-  }
+  if (indexed && (coordinates.empty() || tabulated)) return model.candidates->find(indices);
+  if (coordinates.empty()) throw InputError("{}: this job needs the points' coordinates", origin);
+  if (tabulated) return model.candidates->find(indices_at(*model.candidates, coordinates, origin));
   if (coordinates.cols() != std::ssize(model.axes)) {
     throw InputError("{}: expected points on {} axes, found {}", origin, model.axes.size(),
                      coordinates.cols());

@@ -83,6 +83,11 @@ class AutoSearch {
   Design operator()(Index size) {
     const Index fixed = request_.fixed.size();
     if (auto exact = fixed == 0 ? gauss_design(model_, size) : std::nullopt) return *exact;
+    // A design of a very different size is a poor start.
+    if (4 * std::abs(size - last_.size()) > size) {
+      last_ = request_.fixed;
+      warm_ = false;
+    }
     const std::string stage = fmt::format("l2-{}", size);
     const Index rounds = exchange_rounds(size);
     Index step = 0;
@@ -109,6 +114,7 @@ class AutoSearch {
   }
 
  private:
+  [[nodiscard]] double enough() const { return request_.condition.value_or(1.0001); }
   [[nodiscard]] Index pool_size(Index size) const {
     // Rows that stay in the cache are scanned faster.
     const Index cached = (Index{1} << 20) / (model_.dimension() * model_.most_readings());
@@ -177,7 +183,7 @@ class AutoSearch {
     // The margin leaves room for the certificate's own.
     const PolishPlan plan{request_.fixed.size(),
                           polish_evaluations(model_, design.size(), request_.effort),
-                          request_.condition.value_or(1) * (1 - 1e-6)};
+                          enough() * (1 - 1e-6)};
     if (plan.evaluations < 3) return design;
     design = on_root(model_.comm, [&] { return polish(model_, design, plan); });
     balance_weights(model_, design);
@@ -194,7 +200,7 @@ class AutoSearch {
         static_cast<Index>(request_.effort * std::min(restart_operations / cost, 7.0));
     if (starts == 0 || rounds == 0 || size == request_.fixed.size()) return best;
     double least = certify(model_, best).condition();
-    for (Index start = 0; start < starts && least > request_.condition.value_or(1.001); ++start) {
+    for (Index start = 0; start < starts && least > enough(); ++start) {
       Design design = request_.fixed;
       for (Index round = 0; round < rounds; ++round) {
         design = exchanged(design, size, random.stream(start).stream(round));
