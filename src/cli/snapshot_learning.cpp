@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <sonde/parallel/limits.hpp>
-#include <sonde/space/mesh_product.hpp>
 
 #include "cli/fit.hpp"
 #include "io/subspace_file.hpp"
@@ -67,6 +66,7 @@ class GivenSpace {
       nugget_ = job.number("space.nugget", 1e-9, 1e6, 1e-3);
     } else {
       space_ = (*Registered<SpaceMaker>::find(kind))(job, cells_);
+      centres_ = read_subspace_centres(job, *space_);
     }
     if (from_file) vectors_ = read_subspace_vectors(job, cells_);
   }
@@ -92,11 +92,9 @@ class GivenSpace {
       const Pod pod = pod_in_space(*problem.space, cells, departures, dimension);
       vectors = mixed_columns(departures, pod.leading(std::min(dimension, pod.rank())));
     }
-    problem.subspace = span_in_space(*job_, cells, problem.space, vectors,
+    problem.subspace = mesh_subspace(problem.space, cells, vectors, centres_,
                                      vectors_ ? job_->text("subspace.file") : origin);
-    if (dynamic_cast<const MeshProduct*>(problem.space.get()) == nullptr) {
-      mismatch = basis_mismatch(cells, vectors);
-    }
+    if (centres_ > 0) mismatch = basis_mismatch(cells, vectors);
     return problem;
   }
 
@@ -106,6 +104,7 @@ class GivenSpace {
   Dictionary cells_;
   std::shared_ptr<const Space> space_;
   double nugget_ = 0;
+  Index centres_ = 0;
   Columns vectors_;
 };
 

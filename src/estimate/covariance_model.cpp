@@ -100,7 +100,7 @@ PickingModes::PickingModes(const Snapshots& data, const Lesson& lesson, Index po
     : cells_(data.cells), energies_(lesson.pod.energies) {
   const LogEvent event("PickingModes");
   const double total = summed(energies_);
-  const Index count = std::min(lesson.pod.rank(), std::max<Index>(128, 3 * points * data.observed));
+  const Index count = std::min(lesson.pod.rank(), std::max<Index>(96, 2 * points * data.observed));
   tail_ = summed(std::span(energies_).subspan(count)) / total;
   energies_.resize(count);
   scale(energies_, 1 / total);

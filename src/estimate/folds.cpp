@@ -98,12 +98,20 @@ std::vector<Index> dimension_ladder(Index most) {
   return ladder;
 }
 
+double snapshot_loss(double squared_error) { return std::sqrt(std::sqrt(squared_error)); }
+
+std::vector<double> errors_and_loss(const Matrix& errors) {
+  std::vector<double> sums = product(errors, std::vector<double>(errors.cols(), 1));
+  sums.push_back(0);
+  for (Index j = 0; j < errors.cols(); ++j) sums.back() += snapshot_loss(summed(errors.col(j)));
+  return sums;
+}
+
 const Verdict& best_verdict(std::span<const Verdict> verdicts) {
-  const auto error_of = [](const Verdict& verdict) { return summed(verdict.errors); };
-  const Verdict* best = &*std::ranges::min_element(verdicts, {}, error_of);
-  const double about_as_good = 1.002 * error_of(*best);
+  const Verdict* best = &*std::ranges::min_element(verdicts, {}, &Verdict::loss);
+  const double about_as_good = loss_factor(1.002) * best->loss();
   for (const Verdict& verdict : verdicts) {
-    if (verdict.estimator == Estimator::pbdw && error_of(verdict) <= about_as_good) best = &verdict;
+    if (verdict.estimator == Estimator::pbdw && verdict.loss() <= about_as_good) best = &verdict;
   }
   return *best;
 }
@@ -112,9 +120,10 @@ void adopt_verdict(Tuning& tuning, const Verdict& verdict, const Snapshots& data
                    double mean_error) {
   tuning.recipe.dimension = verdict.dimension;
   tuning.recipe.estimator = verdict.estimator;
-  tuning.error = std::sqrt(summed(verdict.errors) / mean_error);
+  tuning.squared_errors.assign(verdict.errors.begin(), verdict.errors.end() - 1);
+  tuning.error = std::sqrt(summed(tuning.squared_errors) / mean_error);
   const double weight = column_sums(data.cells, *squared_row_norms(data.root_weights)).front();
-  tuning.squared_errors = verdict.errors;
+
   for (Index v = 0; v < data.variable_count(); ++v) {
     tuning.squared_errors[v] *=
         std::pow(data.variables[v].scale, 2) / (weight * static_cast<double>(tested));

@@ -30,13 +30,24 @@ void add_sensor_noise(Problem& problem, const Snapshots& data);
 /// 1, 2, 3, 4, 6, 8, 11, ..., most.
 [[nodiscard]] std::vector<Index> dimension_ladder(Index most);
 
+/// Choices are compared by the sum of this over the test snapshots. A plain sum of their squared
+/// errors would follow the one or two that are unlike all others, such as a simulation's first.
+[[nodiscard]] double snapshot_loss(double squared_error);
+/// The factor on a loss if all squared errors are multiplied by `factor`.
+[[nodiscard]] inline double loss_factor(double factor) { return snapshot_loss(factor); }
+/// Each variable's error, and last the loss, from errors as variables x snapshots.
+[[nodiscard]] std::vector<double> errors_and_loss(const Matrix& errors);
+
 /// What one choice of dimension and estimator gave on test snapshots.
 struct Verdict {
   Index dimension = 0;
   Estimator estimator = Estimator::pbdw;
+  /// As errors_and_loss gives them.
   std::vector<double> errors;
   /// Under the estimator that screens readings.
   std::vector<double> misfits;
+
+  [[nodiscard]] double loss() const { return errors.back(); }
 };
 /// Of verdicts in ascending dimension, the one with the least error, or else PBDW in the highest
 /// dimension that does about as well, since mu certifies that.

@@ -94,7 +94,7 @@ Matrix KernelTrial::tapered_columns(const Taper& taper) const {
   return columns;
 }
 
-std::vector<double> KernelTrial::errors(const Taper& taper, std::span<const double> nuggets) const {
+std::vector<double> KernelTrial::losses(const Taper& taper, std::span<const double> nuggets) const {
   const LogEvent event("KernelTrial");
   const Index n = covariances_.cols();
   Matrix columns = tapered_columns(taper);
@@ -112,22 +112,26 @@ std::vector<double> KernelTrial::errors(const Taper& taper, std::span<const doub
   const Spectrum spectrum = eigen_decomposition(std::move(kernel));
   const Matrix functions = product(columns, spectrum.vectors);
   const Matrix loads = product(spectrum.vectors, readings_, Op::transposed);
-  const Matrix linear =
-      product(product(functions, truth_, Op::transposed), loads, Op::plain, Op::transposed);
-  Matrix quadratic = gram_matrix(functions);
-  const Matrix load_products = gram_matrix(loads, Op::transposed);
-  for (Index i = 0; i < n * n; ++i) quadratic.values()[i] *= load_products.values()[i];
-  const double total = dot(truth_.values(), truth_.values());
+  const Matrix linear = product(functions, truth_, Op::transposed);
+  const Matrix quadratic = gram_matrix(functions);
+  std::vector<double> squares(truth_.cols());
+  for (Index t = 0; t < truth_.cols(); ++t) squares[t] = dot(truth_.col(t), truth_.col(t));
 
-  std::vector<double> errors;
-  std::vector<double> filter(n);
+  std::vector<double> losses;
   for (const double nugget : nuggets) {
-    for (Index i = 0; i < n; ++i) filter[i] = 1 / (std::max(spectrum.values[i], 0.0) + nugget);
-    double error = total + dot(filter, product(quadratic, filter));
-    for (Index i = 0; i < n; ++i) error -= 2 * filter[i] * linear(i, i);
-    errors.push_back(std::max(error, 1e-14 * total));
+    Matrix filtered = loads;
+    for (Index t = 0; t < loads.cols(); ++t) {
+      for (Index i = 0; i < n; ++i) filtered(i, t) /= std::max(spectrum.values[i], 0.0) + nugget;
+    }
+    Matrix terms = product(quadratic, filtered);
+    add_scaled(terms.values(), -2, linear.values());
+    double& loss = losses.emplace_back();
+    for (Index t = 0; t < loads.cols(); ++t) {
+      loss += snapshot_loss(
+          std::max(squares[t] + dot(filtered.col(t), terms.col(t)), 1e-14 * squares[t]));
+    }
   }
-  return errors;
+  return losses;
 }
 
 }  // namespace sonde

@@ -15,8 +15,8 @@ class KernelTrial {
 
   /// Centres the test snapshots on the training mean with that half-life.
   void centre(double half_life);
-  /// The summed error for each nugget.
-  [[nodiscard]] std::vector<double> errors(const Taper& taper,
+  /// The summed snapshot_loss for each nugget.
+  [[nodiscard]] std::vector<double> losses(const Taper& taper,
                                            std::span<const double> nuggets) const;
 
  private:

@@ -87,7 +87,9 @@ class SubspaceLearner final : public Learner {
          {Estimator::pbdw, Estimator::projection, Estimator::interpolation}) {
       if (given_.estimator.value_or(estimator) != estimator) continue;
       verdicts.push_back(
-          {dimension, estimator, score.errors(score.fit(points, dimension, estimator)), misfits});
+          {dimension, estimator,
+           errors_and_loss(score.snapshot_errors(score.fit(points, dimension, estimator))),
+           misfits});
     }
     return dimension == recipe.dimension;
   }

@@ -44,7 +44,9 @@ Rungs descend_ladders(const Rungs& lengths, const std::function<double(const Run
       for (const Index step : {1, -1}) {
         for (Rungs next = at;; at = next) {
           const Index rung = next.at(ladder) += step;
-          if (rung < 0 || rung >= lengths.at(ladder) || !(error(next) < 0.9995 * error(at))) break;
+          if (rung < 0 || rung >= lengths.at(ladder) ||
+              !(error(next) < loss_factor(0.9995) * error(at)))
+            break;
         }
       }
     }
@@ -170,10 +172,10 @@ class RecipeSearch {
   /// With the largest nugget that does about as well as any.
   Choice best_with(const Taper& taper) {
     const std::vector<double> errors = folds_.sum(
-        std::ssize(nuggets_), [&](Fold& fold) { return fold.trial->errors(taper, nuggets_); });
+        std::ssize(nuggets_), [&](Fold& fold) { return fold.trial->losses(taper, nuggets_); });
     const double least = std::ranges::min(errors);
     Index chosen = std::ssize(errors) - 1;
-    while (errors[chosen] > 1.002 * least) --chosen;
+    while (errors[chosen] > loss_factor(1.002) * least) --chosen;
     return {taper, nuggets_[chosen], least};
   }
 
@@ -206,7 +208,7 @@ class RecipeSearch {
         descend_ladders({std::ssize(spared_), std::ssize(lengths), std::ssize(shares)}, error_at);
     error_at(found);
     const Choice& tapered = tried[found];
-    if (given_.taper_share || tapered.error < (1 - least_validated_gain) * best_.error) {
+    if (given_.taper_share || tapered.error < loss_factor(1 - least_validated_gain) * best_.error) {
       tuning_.recipe.taper = tapered.taper;
       tuning_.recipe.nugget = tapered.nugget;
     }
@@ -225,12 +227,12 @@ class RecipeSearch {
       std::vector<double> each;
       for (const double life : lives) {
         fold.trial->centre(life);
-        each.push_back(fold.trial->errors(recipe.taper, std::span(&recipe.nugget, 1)).front());
+        each.push_back(fold.trial->losses(recipe.taper, std::span(&recipe.nugget, 1)).front());
       }
       return each;
     });
     const auto least = std::ranges::min_element(errors);
-    if (*least < (1 - least_validated_gain) * errors.front()) {
+    if (*least < loss_factor(1 - least_validated_gain) * errors.front()) {
       recipe.half_life = lives[least - errors.begin()];
     }
   }
@@ -273,24 +275,26 @@ class RecipeSearch {
     return folds_.sum(1, score).front();
   }
 
-  /// Each variable's errors over the folds.
+  /// errors_and_loss over the folds.
   std::vector<double> errors_with(const Verdict& verdict, std::optional<Likeness> likeness = {}) {
-    return folds_.sum(sample_->variable_count(), [&](Fold& fold) {
+    return folds_.sum(sample_->variable_count() + 1, [&](Fold& fold) {
       fold.analogues.likeness = likeness.value_or(Likeness{});
       fold.score->set_analogues(likeness ? std::make_shared<Analogues>(fold.analogues) : nullptr);
       const Index d = std::min(verdict.dimension, fold.lesson.pod.rank());
-      return fold.score->errors(fold.score->fit(std::ssize(fold.sensors), d, verdict.estimator));
+      return errors_and_loss(fold.score->snapshot_errors(
+          fold.score->fit(std::ssize(fold.sensors), d, verdict.estimator)));
     });
   }
 
   /// Lowers the verdict's errors to those with analogues, if these are worth having.
   void choose_first_guess(Verdict& verdict, Index modes) {
-    double least = given_.analogues ? HUGE_VAL : (1 - least_analogue_gain) * summed(verdict.errors);
+    double least =
+        given_.analogues ? HUGE_VAL : loss_factor(1 - least_analogue_gain) * verdict.loss();
     for (const double length : {1, 2, 4}) {
       for (const double ridge : {1e-1, 1e-3, 1e-5, 1e-7, 1e-9}) {
         std::vector<double> errors = errors_with(verdict, Likeness{length, ridge});
-        if (!(summed(errors) < least)) continue;
-        least = summed(errors);
+        if (!(errors.back() < least)) continue;
+        least = errors.back();
         verdict.errors = std::move(errors);
         tuning_.recipe.guessed_modes = modes;
         tuning_.recipe.likeness = {length, ridge};
@@ -310,7 +314,7 @@ class RecipeSearch {
     best.misfits = folds_.gather([](Fold& fold) {
       return scaled_misfits(fold.score->fit(std::ssize(fold.sensors), 1, Estimator::interpolation));
     });
-    if (given_.analogues.value_or(std::sqrt(summed(best.errors) / mean_error) >
+    if (given_.analogues.value_or(std::sqrt((summed(best.errors) - best.loss()) / mean_error) >
                                   least_error_for_analogues)) {
       choose_first_guess(best, recipe.guessed_modes);
     }

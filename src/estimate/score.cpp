@@ -14,8 +14,12 @@ Columns weighted_departures(const Snapshots& data, Index variable, const Times& 
   return data.weighted(departures(data, variable, test, std::move(mean)), variable);
 }
 
-double sum_of_squares_on(const Dictionary& cells, const Columns& values) {
-  return column_sums(cells, *squared_row_norms(values)).front();
+std::vector<double> column_squares(const Dictionary& cells, const TileSource& columns) {
+  const Index count = columns.width() * tile_rows;
+  return column_sums(cells, *computed_block(columns.width(), [&](Index number, double* out) {
+                       const double* values = columns.tile(number);
+                       std::transform(values, values + count, out, [](double x) { return x * x; });
+                     }));
 }
 
 }  // namespace
@@ -58,7 +62,7 @@ Score::Score(const Snapshots& data, const Reconstruction& reconstruction, const 
     const Matrix both = cross_products(data.cells, *column_range(all, {0, count}), *all);
     products_.push_back({both.block(0, 0, count, count),
                          both.block(0, count, count, truth->width()),
-                         sum_of_squares_on(data.cells, data.weighted(truth, v))});
+                         column_squares(data.cells, *data.weighted(truth, v))});
   }
 }
 
@@ -73,7 +77,7 @@ GuidedFit Score::fit(Index points, Index dimension, Estimator estimator) const {
   return {fit_fields(std::move(leading), rest, estimator), std::move(loads)};
 }
 
-std::vector<double> Score::errors(const GuidedFit& fit) const {
+Matrix Score::snapshot_errors(const GuidedFit& fit) const {
   const Matrix newton = product(fit.factors.cholesky, fit.weights, Op::transposed);
   Matrix stacked(products_.front().normal.rows(), fit.fields());
   for (Index j = 0; j < fit.fields(); ++j) {
@@ -81,24 +85,29 @@ std::vector<double> Score::errors(const GuidedFit& fit) const {
     std::ranges::copy(fit.coefficients.col(j), &stacked(readings_.rows(), j));
     if (!fit.loads.empty()) std::ranges::copy_backward(fit.loads.col(j), stacked.col(j).end());
   }
-  std::vector<double> errors;
-  errors.reserve(products_.size());
-  for (const Products& of_variable : products_) {
-    Matrix terms = product(of_variable.normal, stacked);
-    add_scaled(terms.values(), -2, of_variable.data.values());
-    // What is left is known to the rounding of the total.
-    errors.push_back(std::max(of_variable.total + dot(stacked.values(), terms.values()),
-                              1e-15 * of_variable.total));
+  Matrix errors(std::ssize(products_), fit.fields());
+  for (Index v = 0; v < errors.rows(); ++v) {
+    Matrix terms = product(products_[v].normal, stacked);
+    add_scaled(terms.values(), -2, products_[v].data.values());
+    for (Index j = 0; j < fit.fields(); ++j) {
+      const double square = products_[v].squares[j];
+      // What is left is known to the rounding of the whole.
+      errors(v, j) = std::max(square + dot(stacked.col(j), terms.col(j)), 1e-15 * square);
+    }
   }
   return errors;
+}
+
+std::vector<double> Score::errors(const GuidedFit& fit) const {
+  return product(snapshot_errors(fit), std::vector<double>(fit.fields(), 1));
 }
 
 std::vector<double> errors_of_mean(const Snapshots& data, const Times& training,
                                    const Times& test) {
   std::vector<double> errors(data.variables.size());
   for (Index v = 0; v < data.variable_count(); ++v) {
-    errors[v] = sum_of_squares_on(
-        data.cells, weighted_departures(data, v, test, snapshot_mean(data, v, training)));
+    errors[v] = summed(column_squares(
+        data.cells, *weighted_departures(data, v, test, snapshot_mean(data, v, training))));
   }
   return errors;
 }

@@ -27,7 +27,15 @@ class ReconstructionReader {
       return name.starts_with("/snapshots/labels/") || name.starts_with("/snapshots/variable/") ||
              name.starts_with("/snapshots/analogues/");
     });
-    comm.agree([&] { file_ = open_arrays(path_, std::nan("")); });
+    // HDF5 refuses to open a file twice at once with different settings.
+    comm.agree([&] {
+      if (comm.is_root())
+        grid_ = read_results({}, path_, [&](const auto& at) {
+          return std::ranges::any_of(coordinate_names(),
+                                     [&](const auto& name) { return at == in_snapshots(name); });
+        });
+      file_ = open_arrays(path_, std::nan(""));
+    });
   }
 
   SavedReconstruction read(double memory) {
@@ -118,24 +126,26 @@ class ReconstructionReader {
     return loaded;
   }
 
+  [[nodiscard]] std::span<const std::string> coordinate_names() const {
+    const std::string path = "/snapshots/labels/coordinate_name";
+    if (!small_.datasets.contains(path)) return {};
+    return values<std::string>(small_, path);
+  }
+
   [[nodiscard]] Geometry read_geometry(const Array& mean) const {
     Geometry geometry{.axis_names = values<std::string>(small_, "/snapshots/labels/axis_name"),
                       .geographic = number<bool>("geographic"),
                       .shape = mean.shape(),
                       .dimension_names = mean.dimension_names(),
                       .origin = path_.string()};
-    if (!small_.datasets.contains("/snapshots/labels/coordinate_name")) return geometry;
-    for (const std::string& name :
-         values<std::string>(small_, "/snapshots/labels/coordinate_name")) {
+    for (const std::string& name : coordinate_names()) {
       const auto array = file_->open(in_snapshots(name).substr(1));
       GridCoordinate& coordinate =
           geometry.grid_coordinates.emplace_back(name, array->dimension_names());
       // Results take their values from rank 0.
       if (!comm_.is_root()) continue;
-      const Results one =
-          read_results({}, path_, [&](const auto& at) { return at == in_snapshots(name); });
-      coordinate.values = values<double>(one, in_snapshots(name));
-      for (const auto& [key, attribute] : one.datasets.at(in_snapshots(name)).attributes) {
+      coordinate.values = values<double>(grid_, in_snapshots(name));
+      for (const auto& [key, attribute] : grid_.datasets.at(in_snapshots(name)).attributes) {
         if (const auto* text = std::get_if<std::string>(&attribute))
           coordinate.attributes[key] = *text;
       }
@@ -166,6 +176,7 @@ class ReconstructionReader {
   std::filesystem::path path_;
   const Results* design_;
   Results small_;
+  Results grid_;
   std::unique_ptr<ArrayFile> file_;
 };
 

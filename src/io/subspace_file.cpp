@@ -95,14 +95,15 @@ Columns read_subspace_vectors(Settings& job, const Dictionary& dictionary) {
   return vectors;
 }
 
+Index read_subspace_centres(Settings& job, const Space& space) {
+  if (dynamic_cast<const MeshProduct*>(&space) != nullptr) return 0;
+  return job.integer("subspace.centres", 1, most_subspace_centres, 1000);
+}
+
 std::shared_ptr<const Subspace> span_in_space(Settings& job, Dictionary& dictionary,
                                               const std::shared_ptr<const Space>& space,
                                               const Columns& vectors, const std::string& origin) {
-  Index centres = 0;
-  if (dynamic_cast<const MeshProduct*>(space.get()) == nullptr) {
-    centres = job.integer("subspace.centres", 1, most_subspace_centres, 1000);
-  }
-  return mesh_subspace(space, dictionary, vectors, centres, origin);
+  return mesh_subspace(space, dictionary, vectors, read_subspace_centres(job, *space), origin);
 }
 
 }  // namespace sonde

@@ -12,4 +12,7 @@ namespace sonde {
     Settings& job, Dictionary& dictionary, const std::shared_ptr<const Space>& space,
     const Columns& vectors, const std::string& origin);
 
+/// `subspace.centres`, or 0 for a space that needs none.
+[[nodiscard]] Index read_subspace_centres(Settings& job, const Space& space);
+
 }  // namespace sonde

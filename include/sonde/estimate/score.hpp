@@ -23,15 +23,17 @@ class Score {
     reconstruction_.set_analogues(std::move(analogues));
   }
   [[nodiscard]] GuidedFit fit(Index points, Index dimension, Estimator estimator) const;
+  /// variables x snapshots.
+  [[nodiscard]] Matrix snapshot_errors(const GuidedFit& fit) const;
   [[nodiscard]] std::vector<double> errors(const GuidedFit& fit) const;
 
  private:
-  /// Of one variable: F'F, F'Y and |Y|^2, with F the Newton basis, the subspace's basis and
-  /// the analogues' modes.
+  /// Of one variable: F'F, F'Y and Y's squared columns, with F the Newton basis, the subspace's
+  /// basis and the analogues' modes.
   struct Products {
     Matrix normal;
     Matrix data;
-    double total;
+    std::vector<double> squares;
   };
   Reconstruction reconstruction_;
   Factorisation factors_;
