@@ -4,6 +4,7 @@
 #include <sonde/parallel/limits.hpp>
 
 #include "cli/design_plan.hpp"
+#include "cli/progress.hpp"
 
 namespace sonde {
 namespace {
@@ -84,13 +85,6 @@ TimeEstimate estimate_selection(const Problem& problem, const Request& request,
     comm.agree([&] { own = extrapolate_samples(problem, request, method, plan, wanted); });
   }
   return {comm.max(own.whole), comm.max(own.divisible)};
-}
-
-std::string rough_duration(double seconds) {
-  if (seconds < 10) return fmt::format("{:.2g} s", seconds);
-  if (seconds < 300) return fmt::format("{:.0f} s", seconds);
-  return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60)
-                        : fmt::format("{:.1f} h", seconds / 3600);
 }
 
 std::string sbatch_lines(double ranks, double bytes, double seconds) {

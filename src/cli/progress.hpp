@@ -6,6 +6,9 @@
 
 namespace sonde {
 
+/// "40 s", "12 min" or "3.5 h".
+[[nodiscard]] std::string rough_duration(double seconds);
+
 /// Shows how far long work has come. Short work shows nothing.
 class Progress {
  public:

@@ -16,6 +16,14 @@ namespace {
 /// Past this relative error a solve is of no use to a certificate.
 constexpr double useless_solve_error = 1e-2;
 
+/// An error handler whose context is a std::string.
+PetscErrorCode keep_first_message(MPI_Comm /*comm*/, int /*line*/, const char* /*function*/,
+                                  const char* /*file*/, PetscErrorCode code, PetscErrorType type,
+                                  const char* message, void* kept) {
+  if (type == PETSC_ERROR_INITIAL && message != nullptr) *static_cast<std::string*>(kept) = message;
+  return code;
+}
+
 }  // namespace
 
 GramSolver::GramSolver(Comm comm, SparseRows matrix, Index rows, std::string origin, double memory)
@@ -84,15 +92,14 @@ void GramSolver::set_up_ksp() {
   check_petsc(KSPSetType(ksp_, chosen == PETSC_TRUE ? KSPCG : KSPPREONLY));
   check_petsc(KSPSetTolerances(ksp_, 1e-12, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   // PETSc's message for a mistaken option names it, and is the user's to mend.
-  check_petsc(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  std::string detail;
+  check_petsc(PetscPushErrorHandler(keep_first_message, &detail));
   PetscErrorCode status = KSPSetFromOptions(ksp_);
   // solve() names a failure, where PETSc would abort.
   if (status == 0) status = KSPSetErrorIfNotConverged(ksp_, PETSC_FALSE);
   if (status == 0) status = KSPSetUp(ksp_);
   check_petsc(PetscPopErrorHandler());
   if (comm_.any(status != 0)) {
-    char* detail = nullptr;
-    check_petsc(PetscErrorMessage(status, nullptr, &detail));
     throw InputError("PETSc cannot set up the solver that its options ask for: {}", detail);
   }
 }

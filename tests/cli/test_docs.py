@@ -14,7 +14,7 @@ from conftest import PROGRAM, ROOT
 SET_UP = re.compile(r"^ *(jobs/quickstart|tests/run)\.sh\b.*\n", re.MULTILINE)
 BLOCK = re.compile(r"^( *)```sh\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)[^)\s]*\)")
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def commands(page):
