@@ -31,6 +31,7 @@ Settings source_of_places(const std::string& path, const Geometry& geometry) {
   if (std::ranges::all_of(axes, [&](const auto& axis) { return file->find(axis).has_value(); })) {
     source.set("dictionary.variable", Value::List(axes.begin(), axes.end()));
   }
+  source.set("dictionary.axes", Index{std::ssize(axes)});
   return source;
 }
 

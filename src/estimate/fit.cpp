@@ -99,7 +99,7 @@ void share_patterns(Comm comm, Estimator wanted, Fit& fit) {
 
 Fit fit_fields(const Space& space, const Subspace& subspace, const Points& points,
                const Matrix& readings, Estimator estimator, Comm comm) {
-  const LogEvent event("Fit");
+  const LogEvent event("SondeFit");
   const Matrix kernel = kernel_matrix(space, points);
   const Matrix basis = basis_matrix(subspace, points, space.readings());
   if (readings.rows() != kernel.rows()) {

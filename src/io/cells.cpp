@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <sonde/parallel/error.hpp>
 
@@ -54,11 +55,18 @@ class CellBlock final : public TileSource {
     if (number == held_) return tile_.data();
     held_ = -1;
     const Tile rows = local_.tile(number);
-    for (Index row = 0; row < tile_rows; ++row) {
-      const Index cell = rows.index(std::min(row, rows.rows() - 1));
-      if (cell < slab_cells_.begin || cell >= slab_cells_.end) load(cell);
-      const double* from = &slab_[(cell - slab_cells_.begin) * values_.width];
-      for (Index col = 0; col < values_.width; ++col) tile_[col][row] = from[col];
+    const Index count = rows.rows();
+    std::array<Index, tile_rows> cells{};
+    for (Index row = 0; row < count; ++row) cells[row] = rows.index(row);
+    std::fill(cells.begin() + count, cells.end(), cells[count - 1]);
+    for (Index first = 0, end = 0; first < tile_rows; first = end) {
+      if (cells[first] < slab_cells_.begin || cells[first] >= slab_cells_.end) load(cells[first]);
+      end = std::ranges::lower_bound(cells, slab_cells_.end) - cells.begin();
+      for (Index col = 0; col < values_.width; ++col) {
+        for (Index row = first; row < end; ++row) {
+          tile_[col][row] = slab_[((cells[row] - slab_cells_.begin) * values_.width) + col];
+        }
+      }
     }
     held_ = number;
     return tile_.data();

@@ -66,7 +66,7 @@ void declare_geographic(Geometry& geometry, bool geographic);
 /// The parts' values next to each other.
 [[nodiscard]] CellValues side_by_side(std::vector<CellValues> parts);
 
-/// The values of a rank's candidates, read in slabs whenever a tile is asked for.
+/// The values of candidates with ascending indices, read in slabs whenever a tile is asked for.
 [[nodiscard]] std::shared_ptr<const TileSource> cell_block(CellValues values, Candidates local);
 
 /// Throws InputError if it finds fault with a tile's values.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <sonde/parallel/limits.hpp>
 #include <sonde/parallel/petsc.hpp>
 
 #include "io/cell_formula.hpp"
@@ -115,6 +116,23 @@ class DictionaryReader {
       if (!names.front().empty()) job_->set(key, Value::List(names.begin(), names.end()));
     }
     cells_ = table_cells(*file_, job_->has(key) ? job_->texts(key) : std::vector<std::string>());
+    if (!job_->has(key) || job_->texts(key).size() == 1) check_unnamed_axes();
+  }
+
+  /// More axes than points mean a transposed array, unless `dictionary.axes` vouches for them.
+  void check_unnamed_axes() const {
+    const Index rows = cells_.geometry.shape.front();
+    const Index axes = cells_.coordinates.width;
+    const Index expected = job_->has("dictionary.axes")
+                               ? job_->integer("dictionary.axes", 1, limits::axes)
+                               : std::min(axes, std::max<Index>(rows, 3));
+    if (axes == expected) return;
+    throw InputError(
+        "{0}: has {1} rows of {2} coordinates{3}; if it is transposed, save "
+        "it as {2} x {1}",
+        cells_.geometry.origin, rows, axes,
+        job_->has("dictionary.axes") ? fmt::format(", and a point has {}", expected)
+                                     : ", where a row is a point");
   }
 
   [[nodiscard]] std::unique_ptr<CellFormula> formula(const std::string& key) const {
@@ -206,7 +224,7 @@ CellFormula::Lookup job_lookup(Settings& job, const Geometry& geometry) {
 }  // namespace
 
 Dictionary read_dictionary(Comm comm, Settings& job, double memory) {
-  const LogEvent event("ReadDictionary");
+  const LogEvent event("SondeRead");
   return DictionaryReader(comm, job).read(memory);
 }
 

@@ -317,7 +317,7 @@ void Results::put(const std::string& path, const std::string& row_axis, const st
 }
 
 void write_results(Comm comm, const std::filesystem::path& path, const Results& results) {
-  const LogEvent event("WriteResults");
+  const LogEvent event("SondeWrite");
   ResultsWriter writer(comm, path, results);
   if (!results.fields.empty()) writer.write_fields();
   writer.finish();

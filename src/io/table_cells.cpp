@@ -46,13 +46,12 @@ Cells matrix_cells(const std::shared_ptr<const Array>& array) {
                      array->origin(), fmt::join(shape, ", "));
   }
   const Index width = shape.size() == 2 ? shape[1] : 1;
-  if (width > limits::axes || (width > 10 && shape[0] <= 3)) {
+  if (width > limits::axes) {
     throw InputError(
-        "{}: has {} rows of {} coordinates, {}; if it is transposed, save it as {} x {}",
-        array->origin(), shape[0], width,
-        width > limits::axes ? fmt::format("and the limit is {} axes", limits::axes)
-                             : "where one row is one point",
-        width, shape[0]);
+        "{0}: has {1} rows of {2} coordinates, and the limit is {3} axes; if it is transposed, "
+        "save "
+        "it as {2} x {1}",
+        array->origin(), shape[0], width, limits::axes);
   }
   Cells cells;
   cells.geometry = {.axis_names = default_axis_names(width),

@@ -234,10 +234,16 @@ TextRows::TextRows(const std::filesystem::path& path) : name_(path.string()) {
   text_ = plain_lines(file);
   require_utf8(file, text_);
   separator_ = best_separator(text_);
-  const Index lines = 1 + std::ranges::count(text_, '\n');
-  lines_.reserve(lines);
-  row_starts_.reserve(lines + 1);
-  if (separator_ != ' ') cell_starts_.reserve(lines + 1 + std::ranges::count(text_, separator_));
+  // A guess from the start of the file spares the copies that growing would make.
+  const std::string_view start = std::string_view(text_).substr(0, 1 << 20);
+  const auto expected = [&](char mark) {
+    const double share = static_cast<double>(text_.size()) / static_cast<double>(start.size() + 1);
+    return 2 +
+           static_cast<Index>(1.1 * share * static_cast<double>(std::ranges::count(start, mark)));
+  };
+  lines_.reserve(expected('\n'));
+  row_starts_.reserve(expected('\n'));
+  cell_starts_.reserve(expected('\n') + expected(separator_));
   Splitter(*this, true).run();
 }
 

@@ -17,7 +17,7 @@ subspace = {{kind = "polynomial", degree = 5}}
 design = {{method = "eta", points = {points}}}
 """
 POINTS = 100
-SIZES = {"small": 20_000, "large": 1_000_000}
+SIZES = {"small": 20_000, "large": 500_000}
 
 
 def raw_write_seconds(path: Path, size: int) -> float:

@@ -7,17 +7,18 @@ import os
 import re
 import sys
 import tempfile
-import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import h5py
 import netCDF4
 import numpy as np
-from harness import header, row, sonde
+from harness import ONE_THREAD, header, row, sonde
 
 RELIEF = Path("/usr/share/ferret-vis/data/etopo5.cdf")
-FIELDS = 100
+FIELDS = 30
+REPEATS = 3  # of which the fastest counts
 CHEAP_DESIGN = """
 [space]
 kind = "matern"
@@ -33,21 +34,18 @@ points = 4
 
 def logged(event: str, *arguments: object) -> float:
     """The seconds of one stage, from PETSc's log."""
-    os.environ["PETSC_OPTIONS"] = "-log_view"
-    found = re.search(rf"^{event} +\S+ +\S+ +(\S+)", sonde(*arguments).stdout, re.MULTILINE)
-    assert found is not None
-    return float(found[1])
+    ONE_THREAD["PETSC_OPTIONS"] = "-log_view"
+    logs = "".join(sonde(*arguments).stdout for _ in range(REPEATS))
+    return min(map(float, re.findall(rf"^{event} +\S+ +\S+ +(\S+)", logs, re.MULTILINE)))
 
 
 def read_seconds(dictionary: str, length: float = 1) -> float:
     Path("job.toml").write_text(f"[dictionary]\n{dictionary}" + CHEAP_DESIGN.format(length=length))
-    return logged("ReadDictionary", "design", "job.toml", "-o", "design.h5")
+    return logged("SondeRead", "design", "job.toml", "-o", "design.h5")
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+    return min(timeit.repeat(lambda: work(*arguments), number=1, repeat=REPEATS))
 
 
 def save_points(rows: int) -> dict[str, Callable[[str], object]]:
@@ -91,7 +89,7 @@ def main() -> None:
         for name, load in save_points(rows).items():
             row(f"read {name}", rows, read_seconds(f"file = '{name}'"), seconds(load, name))
         np.save("values.npy", np.random.default_rng().random((FIELDS, 4)))
-        own = logged("WriteResults", "fit", "design.h5", "--values", "values.npy", "-o", "fit.h5")
+        own = logged("SondeWrite", "fit", "design.h5", "--values", "values.npy", "-o", "fit.h5")
         row(f"compute, write and sync {FIELDS} fields", rows, own, seconds(write_zeros, rows))
     if RELIEF.exists():
         own = read_seconds(f"file = '{RELIEF}'\ngrid = 'ROSE'\nwhere = 'ROSE < 0'", length=5000)

@@ -24,8 +24,8 @@ WINDOW = 64 * CHUNK  # places written at a time
 
 def axis_coefficients() -> Array:
     """Legendre coefficients of the polynomials that are orthonormal in h1."""
-    nodes, weights = legendre.leggauss(DEGREE + 1)  # type: ignore[no-untyped-call]
-    series = [np.polynomial.Legendre.basis(j) for j in range(DEGREE + 1)]  # type: ignore
+    nodes, weights = legendre.leggauss(DEGREE + 1)
+    series = [np.polynomial.Legendre.basis(j) for j in range(DEGREE + 1)]
     parts = [np.array([p.deriv(order)(nodes) for p in series]) for order in (0, 1)]
     gram = sum((part * weights / 2) @ part.T for part in parts)
     return np.asarray(np.linalg.inv(np.linalg.cholesky(gram)))
@@ -40,7 +40,7 @@ def basis(places: Array) -> Array:
     indices = np.array([index for index in powers if sum(index) <= DEGREE])
     values = np.ones((len(indices), len(places)))
     for x, chosen in zip(places.T, indices.T):
-        values *= (COEFFICIENTS @ legendre.legvander(x, DEGREE).T)[chosen]  # type: ignore
+        values *= (COEFFICIENTS @ legendre.legvander(x, DEGREE).T)[chosen]
     return values
 
 

@@ -110,7 +110,7 @@ TEST(DictionaryFile, FaultsAreNamedOnEveryRank) {
   };
   EXPECT_TRUE(refused("line 4, column y: the coordinate y", "x,y\n1,2\n3,4\n5,NaN\n"));
   EXPECT_TRUE(refused("(lon, lat)", "40,-120\n", {{"dictionary.geographic", true}}));
-  EXPECT_TRUE(refused("transposed", "1,2,3,4,5,6,7,8,9,10,11,12\n2,2,3,4,5,6,7,8,9,10,11,12\n"));
+  EXPECT_TRUE(refused("transposed", "1,2,3,4,5\n2,2,3,4,5\n"));
   EXPECT_TRUE(refused("none of the 1", "x,y\n1,2\n", {{"dictionary.where", "x > 5"}}));
   EXPECT_TRUE(refused("deep is unknown", "x,y\n1,2\n", {{"dictionary.where", "deep > 5"}}));
   EXPECT_TRUE(refused("line 3", "x,y\n1,2\n-1,2\n", {{"dictionary.weights", "x"}}));

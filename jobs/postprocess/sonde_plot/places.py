@@ -47,15 +47,14 @@ class Frame:
             axes.set_box_aspect(box_aspect(np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())))
 
     def mark(self, axes: Axes) -> None:
-        style = {"s": marker_area(len(self.design.points)), "color": "white", "edgecolor": "black",
-                 "linewidth": 0.9, "zorder": 3, "clip_on": False}
+        style = dict(color="white", edgecolor="black", linewidth=0.9, zorder=3, clip_on=False)
         points = np.array(self.coordinates())
         # Only those in view: a point far off the places would squeeze the panel to make room.
         low, high = np.sort([axes.get_xlim(), axes.get_ylim()]).T[:, :, None]
         seen = (np.abs(points - (low + high) / 2) <= 0.52 * (high - low)).all(axis=0)
         failed = np.isin(np.arange(len(seen)), self.design.failed)
-        axes.scatter(*points[:, seen & ~failed], **style)
-        axes.scatter(*points[:, seen & failed], marker="X", **{**style, "s": 70})
+        axes.scatter(*points[:, seen & ~failed], s=marker_area(len(seen)), **style)
+        axes.scatter(*points[:, seen & failed], s=70, marker="X", **style)
 
 
 def degrees(angle: float, negative: str, positive: str) -> str:
@@ -157,8 +156,8 @@ class Places:
             axes.set_ylabel(unit)
             return
         axes.set_facecolor(NO_DATA)
-        painted = paint(axes, Surface(self.columns, self.flat, self.frame.design.geographic), values,
-                        colours)
+        surface = Surface(self.columns, self.flat, self.frame.design.geographic)
+        painted = paint(axes, surface, values, colours)
         axes.autoscale_view()
         axes.autoscale(False)
         self.frame.mark(axes)

@@ -44,7 +44,9 @@ def snapshots_page(file: h5py.File, choices: Choices) -> Page:
         field_panel("sensors", "Sensors on the mean", places, mean, field_colours(mean), unit),
         field_panel("error-map", "Expected error", places, std, error_colours(std), unit),
     ]
-    title = f"{len(design.points)} sensors" + (f" for {plain(variable)}" if variable != "field" else "")
+    title = f"{len(design.points)} sensors"
+    if variable != "field":
+        title += f" for {plain(variable)}"
     validation = file.get("validation")
     if validation is not None:
         title += f": held-out error {validation.attrs['error']:.3g}"
