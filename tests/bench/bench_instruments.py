@@ -23,7 +23,7 @@ space = {{kind = "gram", file = "h1.petsc"}}
 subspace = {{kind = "pod", file = "snapshots.npy", dimension = 30}}
 design = {{points = {SENSORS}}}
 """
-CASES = {
+CASES: dict[str, list[str]] = {
     "points, eta": ["design.method=eta"],
     "points, auto": [],
     "averages of radius 0.02, pitch 0.01, eta": [

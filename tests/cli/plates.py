@@ -56,6 +56,10 @@ class Plate:
             design = {{points = 8}}
             """)
 
+    def keep(self, cells):
+        self.matrix = self.matrix[cells][:, cells]
+        self.snapshots = self.snapshots[:, cells]
+
     def basis(self):
         energies, mix = linalg.eigh(self.snapshots @ self.matrix @ self.snapshots.T)
         return self.snapshots.T @ (mix / np.sqrt(abs(energies)))[:, -self.dimension:]

@@ -64,8 +64,7 @@ def test_masked_cells_are_held_at_zero(sonde, plate):
     sonde("design", "job.toml", "--set", "dictionary.where=x > 0", "-o", "out.h5")
     index, mu = certified("out.h5")
     free = plate.nodes[:, 0] > 0
-    plate.matrix = plate.matrix[free][:, free]
-    plate.snapshots = plate.snapshots[:, free]
+    plate.keep(free)
     assert mu == pytest.approx(plate.mu(plate.values[index][:, free]), rel=1e-7)
 
 
@@ -124,6 +123,7 @@ def test_a_bad_matrix_is_reported_once_by_three_ranks(sonde, plate):
 
 @pytest.mark.parametrize("options, words", [
     ("-pc_type jacobi -ksp_max_it 3", "did not converge"),
+    ("-pc_type jacobi -ksp_max_it 3 -ksp_error_if_not_converged", "did not converge"),
     ("-pc_type jacobi -ksp_type preonly", "did not converge"),
     ("-pc_type nonesuch", "nonesuch"),
 ])
