@@ -141,6 +141,7 @@ Outcome run_study(Invocation& call, const Study& study) {
   results.groups["/timing"]["select"] = call.comm.max(MPI_Wtime() - start);
   Attributes& attributes = results.groups["/study"] = study.attributes;
   attributes.insert({{"kind", study.kind},
+                     {"space", call.job.text("space.kind")},
                      {"measure", study.arrays.front()},
                      {"trials", trials},
                      {"part", part.number},

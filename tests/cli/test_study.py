@@ -1,14 +1,17 @@
 """Samplers, `sonde study` and `sonde merge`, as users run them."""
 
+import os
 import signal
 import subprocess
 import time
+import tomllib
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from conftest import command_line
+import xarray
+from conftest import PROGRAM, ROOT, command_line
 
 JOB = """
 [space]
@@ -87,6 +90,58 @@ def test_greedy_subsampling_matches_the_reference(sonde, space):
     assert medians / FLATTERY[space] == pytest.approx(SUBSAMPLED[space], rel=0.05)
 
 
+@pytest.mark.parametrize("space", ["h1", "h1-gauss"])
+def test_doubling_the_default_quadrature_changes_nothing(sonde, space):
+    # On one axis the same random number draws nearly the same place from any fine grid.
+    words = ["study", "job.toml", *settings(
+        space__kind=space, study__dimensions=[12], study__max_points=36, study__trials=20)]
+    sonde(*words, "-o", "default.h5")
+    with h5py.File("default.h5") as file:
+        size = tomllib.loads(file.attrs["job"])["dictionary"]["size"]
+    change = {}
+    for nodes in (2 * size, size // 40):
+        sonde(*words, *settings(dictionary__size=nodes), "-o", f"{nodes}.h5")
+        ratios = read(f"{nodes}.h5")[..., -1] / read("default.h5")[..., -1]
+        change[nodes] = np.median(np.abs(np.log(ratios)), axis=-1).max()
+    assert change[2 * size] < 0.01 < change[size // 40]
+
+
+@pytest.mark.parametrize("space, axes, square", [
+    ("h1", 2, 1 / 3), ("h1", 4, 1 / 3), ("h1-gauss", 2, 1), ("h1-gauss", 4, 1)])
+def test_the_default_quadrature_stands_for_the_measure(sonde, space, axes, square):
+    sonde("design", "design.toml", "-o", "d.h5", *settings(
+        space__kind=space, dictionary__axes=axes, subspace__degree=0,
+        design__method="christoffel", design__points=1200 // axes))
+    points = read("d.h5", "/design/points")
+    assert points.mean() == pytest.approx(0, abs=0.1)
+    assert (points**2).mean() == pytest.approx(square, rel=0.12)
+
+
+def test_trials_keep_their_constraints_and_take_their_size_from_the_design(sonde):
+    keys = settings(design__points=7, constraints__fixed=[3, 900], constraints__spacing=0.05)
+    sonde("design", "design.toml", "-o", "d.h5", *keys, *settings(design__method="eta"))
+    sonde("study", "design.toml", "-o", "s.h5", *keys, *settings(
+        study__methods=["eta", "sivs"], study__trials=2))
+    eta, expected = read("s.h5", "/study/eta")[:, 0], read("d.h5", "/design/eta")
+    assert eta[0, 1] == pytest.approx(expected)
+    assert eta[1, 1, :2] == pytest.approx(expected[:2])
+    assert eta[1, 0, 2] != eta[1, 1, 2]
+
+
+def test_xarray_opens_a_study(sonde):
+    sonde("study", "job.toml", "-o", "s.h5")
+    with xarray.open_dataset("s.h5", group="study", engine="netcdf4") as study:
+        chosen = study["mu"].sel({"method": "sivs", "dimension": 5, "n": 12})
+        assert np.array_equal(chosen, read("s.h5")[2, 1, :, -1])
+
+
+def test_the_papers_figures_are_remade(tmp_path):
+    path = f"{PROGRAM.parent}:{ROOT / 'jobs/postprocess'}:{os.environ['PATH']}"
+    subprocess.run([ROOT / "jobs/paper/remake.sh", tmp_path, *settings(study__trials=2)],
+                   env={**os.environ, "PATH": path}, check=True, capture_output=True)
+    assert sorted(p.name for p in tmp_path.glob("*.png")) == [f"figure{i}.png" for i in range(1, 8)]
+
+
 def test_normalisers_lie_in_the_unit_interval_for_the_first_d_draws(sonde):
     sonde("study", "job.toml", "-o", "s.h5", *settings(study__kind="normalisers"))
     z = read("s.h5", "/study/normaliser")[0]
@@ -142,9 +197,11 @@ def test_a_stopped_study_resumes_on_other_ranks(sonde):
     (settings(study__methods=["sivz"]), "sivs"),
     (settings(study__dimensions=[4, 4]), "listed twice"),
     (settings(study__pool=50), "study.pool"),
+    (settings(space__length=2), "space.length"),
+    (settings(dictionary__size=10**6), "at most 200000 nodes"),
     (settings(study__kind="subsampling", study__pool=5), "study.pool"),
     (settings(study__methods=["volume-rescaled"], constraints__spacing=0.1), "spacing"),
-    (settings(study__trials=10**7, study__max_points=20000), "--part"),
+    (settings(study__trials=10**7, study__max_points=20000, dictionary__size=100), "--part"),
 ])
 def test_a_bad_study_is_refused(sonde, words, cause):
     assert cause in sonde("study", "job.toml", "-o", "s.h5", *words, status=2).stderr

@@ -23,6 +23,7 @@ class Study:
         self.counts = numbers(group["n"])
         self.trials = len(group["trial"])
         self.measure = text_attribute(group, "measure")
+        self.runs = f"{self.trials} trials in {plain(text_attribute(group, 'space'))}"
         self.target = float(group.attrs.get("target", np.nan))
 
     def values(self, name: str, method: int, dimension: int) -> Array:
@@ -82,7 +83,7 @@ def draw_phase(study: Study, method: int, axes: Axes) -> None:
 def phase_page(study: Study) -> Page:
     panels = [Panel(name, partial(draw_phase, study, i)) for i, name in enumerate(study.methods)]
     symbol = SYMBOLS.get(study.measure, study.measure)
-    title = f"How often {symbol} ≤ {study.target:g} in {study.trials} trials; the line marks half"
+    title = f"How often {symbol} ≤ {study.target:g}, of {study.runs}; the line marks half"
     return Page(title, panels, columns=2 if len(panels) == 4 else 3, height=4.2)
 
 
@@ -139,7 +140,7 @@ def violin_page(study: Study, names: list[str], title: str) -> Page:
         for case in study.cases()
         for name in names
     ]
-    return Page(f"{title}, in {study.trials} trials", panels, columns=2)
+    return Page(f"{title}: {study.runs}", panels, columns=2)
 
 
 def draw_convergence(study: Study, name: str, axes: Axes) -> None:
@@ -163,7 +164,7 @@ def draw_convergence(study: Study, name: str, axes: Axes) -> None:
 def convergence_page(study: Study) -> Page:
     names = [name for name in ("condition", "error", "mu") if name in study.group]
     panels = [Panel(name, partial(draw_convergence, study, name)) for name in names]
-    return Page(f"Median of {study.trials} trials, and the middle 80%", panels, height=4.0)
+    return Page(f"Median of {study.runs}, and the middle 80%", panels, height=4.0)
 
 
 def study_page(file: h5py.File, _: Choices) -> Page:
