@@ -47,6 +47,7 @@ std::shared_ptr<const Subspace> checked_span(Settings& job, Dictionary& dictiona
              100 * mismatch);
   }
   job.set("subspace.mismatch", mismatch);
+  static_cast<void>(job.value("subspace.mismatch"));  // Or it would be refused as unread.
   return subspace;
 }
 

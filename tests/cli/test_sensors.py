@@ -153,6 +153,19 @@ def test_a_fit_has_the_gradients_that_were_read(sonde, plate):
     assert (near[..., 1:3] - near[..., 3:]) / 2e-5 == pytest.approx(data[..., 1:], abs=1e-5)
 
 
+def test_a_gradient_site_off_the_mesh_keeps_its_noise(sonde, plate):
+    Path("job.toml").write_text(SMOOTH.replace('"eigen"', '"pod", file = "snapshots.npy"')
+                                + "sensors = {gradient = true, noise = [0.2, 1, 1]}")
+    mus = []
+    for shift in (0, 1e-9):
+        np.save("sites.npy", plate.nodes[[20, 70, 140, 200]] + [[0], [0], [shift], [shift]])
+        sonde("certify", "job.toml", "--design", "sites.npy", "-o", "out.h5", "--force")
+        index, mu = certified("out.h5")
+        mus.append(mu)
+    assert index.tolist() == [20, 70, -1, -1]
+    assert mus[1] == pytest.approx(mus[0], rel=1e-6)
+
+
 @pytest.mark.parametrize("table, words", [
     ("gradient = true", "smooth enough"),
     ("radius = -1", "sensors.radius"),
