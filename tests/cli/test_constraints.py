@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from designs import OCEAN, RELIEF, cloud, design, h1_mu, job, kilometres, refusal
-from runs import assert_same_results
+from runs import assert_same_results, datasets
 
 CONSTRAINTS = {"fixed": [7, 300], "allowed": "x > -0.7", "forbidden": "x^2 + y^2 < 0.2",
                "spacing": 0.3, "cost": "2 + y", "budget": 30}
@@ -133,3 +133,13 @@ def test_bad_constraints_are_named(sonde, constraints, sites, expected):
     Path("sites.csv").write_text(sites)
     name = job(design={"points": 8}, constraints=constraints)
     assert re.search(expected, refusal(sonde, "design", name))
+
+
+def test_a_fit_uses_fixed_points_between_the_candidates(sonde):
+    candidates = cloud()
+    Path("sites.csv").write_text("x,y\n0.25,0.5\n-0.5,-0.125\n")
+    result = design(sonde, design={"points": 6}, constraints={"fixed": "sites.csv"})
+    np.save("values.npy", 1 + result.points.prod(axis=1)[None])
+    sonde("fit", "out.h5", "--values", "values.npy", "-o", "fit.h5")
+    np.testing.assert_allclose(datasets("fit.h5")["fit/field"][0], 1 + candidates.prod(axis=1),
+                               atol=1e-9)
