@@ -203,7 +203,8 @@ def test_sparse_and_union_fits_find_their_functions(sonde):
     sonde("design", JOBS / "sparse.toml", "-o", "d.h5")
     truth = np.zeros(1771)
     truth[np.random.default_rng(4).choice(1771, 12, replace=False)] = np.arange(1, 13)
-    fit(sonde, legendre(read("d.h5", "design/points"), read("d.h5", "subspace/multi_index")) @ truth)
+    rows = legendre(read("d.h5", "design/points"), read("d.h5", "subspace/multi_index"))
+    fit(sonde, rows @ truth)
     assert read("f.h5", "fit/coefficients")[0] == pytest.approx(truth)
     sonde("design", job("subspace.degree = 20", "subspace.union = [[0, 1], [0, 20], [3, 4]]"),
           "-o", "d.h5", "--force")
@@ -226,6 +227,37 @@ def test_given_points_are_certified_and_the_estimators_guard_their_fit(sonde):
     assert np.linalg.norm(read("f.h5", "fit/coefficients")) == pytest.approx(2)
 
 
+def test_one_table_serves_as_candidates_design_and_values(sonde):
+    gap, load = np.random.default_rng(5).uniform([0, 10], [1, 20], (50, 2)).T
+    write_table("runs.csv", {"load": load, "gap": gap, "drag": gap * load})
+    keys = job('space.measure = [{name = "gap", bounds = [0, 1]}, {name = "load", low = 10, '
+               'high = 20}]', "subspace.degree = 2")
+    sonde("certify", keys, "--design", "runs.csv", "-o", "d.h5")
+    sonde("fit", "d.h5", "--values", "runs.csv", "-o", "f.h5")
+    assert read("f.h5", "fit/mean") == pytest.approx([7.5])
+    sonde("design", keys, "--set", "dictionary.file=runs.csv", "-o", "few.h5")
+    rows = read("few.h5", "design/index")
+    assert (read("few.h5", "design/points") == np.c_[gap, load][rows]).all()
+
+
+def test_a_generated_grid_has_the_laws_names_and_coordinates(sonde):
+    sonde("design", job('space.measure = {name = "depth", bounds = [10, 20]}',
+                        'dictionary.generate = "grid"', "dictionary.size = 11",
+                        "subspace.degree = 2"), "-o", "d.h5")
+    fit(sonde, read("d.h5", "design/points").T ** 2)
+    assert read("f.h5", "fit/depth") == pytest.approx(np.arange(10, 21))
+    assert read("f.h5", "fit/field")[0] == pytest.approx(np.arange(10, 21) ** 2)
+
+
+def test_auto_finds_the_few_rows_that_matter(sonde):
+    matrix = np.random.default_rng(6).normal(size=(50_000, 20))
+    matrix[1000:21000:1000] = 20 * np.eye(20)
+    np.save("matrix.npy", matrix)
+    sonde("design", job('subspace.kind = "file"', 'subspace.file = "matrix.npy"',
+                        "design.points = 20"), "-o", "d.h5")
+    assert sorted(read("d.h5", "design/index")) == list(range(1000, 21000, 1000))
+
+
 def test_a_rank_deficient_design_is_reported_and_never_fitted(sonde):
     x = np.linspace(-1, 1, 9)
     write_table("runs.csv", {"x": x, "y": x})
@@ -241,6 +273,7 @@ def test_a_rank_deficient_design_is_reported_and_never_fitted(sonde):
     (["subspace.degree = 5", "design.points = 5"], "rank-deficient"),
     (["subspace.degree = 5", 'space.measure = {kind = "gaussian", stdev = 2}'], "did you mean std"),
     (["subspace.degree = 5", "design.theta = 0.5"], "design.theta"),
+    (["subspace.degree = 5", "design.points = 6", 'design.method = "bss"'], "at least 7"),
     (["subspace.degree = 5", "design.mu = 2"], "design.condition"),
     (["subspace.degree = 5", 'space.measurements = "gradient"'], "constant"),
 ])

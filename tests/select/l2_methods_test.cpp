@@ -119,13 +119,17 @@ TEST(L2Bounds, ChernoffsSampleSizeSuffices) {
 }
 
 TEST(L2Bounds, BarrierMethodKeepsItsPromise) {
-  const Model model = polynomial_model(2, 3);
-  const double pool = certify(model, run_method(model, "christoffel", {.points = 304})).condition();
-  for (const Index points : {11, 20, 90}) {
+  // In the largest space it takes several steps at once.
+  for (const auto& [degree, points] : {std::pair{3, 11}, {3, 20}, {3, 90}, {13, 160}}) {
+    const Model model = polynomial_model(2, degree);
+    const auto d = static_cast<double>(model.dimension());
+    const Design pool =
+        run_method(model, "christoffel", {.points = std::llround(8 * d * std::log(2 * d)) + 64});
     const Design design = run_method(model, "bss", {.points = points});
-    const double root = std::sqrt(static_cast<double>(points) / 10);
+    const double root = std::sqrt(points / d);
     EXPECT_LE(design.size(), points);
-    EXPECT_LE(certify(model, design).condition(), pool * (root + 1) / (root - 1));
+    EXPECT_LE(certify(model, design).condition(),
+              certify(model, pool).condition() * (root + 1) / (root - 1));
   }
 }
 

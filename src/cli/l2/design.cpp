@@ -178,6 +178,10 @@ Outcome run_l2_design(Invocation& call) {
   const MethodMaker make_method = Registered<MethodMaker>::chosen(job, "design.method", "auto");
   const Request request = read_l2_request(call, model, given, candidates);
   const Method method = make_method(job, model);
+  if (request.points && *request.points < method.fewest_points) {
+    job.fail("design.points", "{} needs at least {}, found {}", job.text("design.method"),
+             method.fewest_points, *request.points);
+  }
   Outcome plan{.summary = describe_model(model)};
   report_chernoff(job, model, *method.sampler, request.condition, plan);
   job.reject_unread("design");

@@ -1,5 +1,3 @@
-#include <cblas.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -7,6 +5,7 @@
 #include <sonde/linalg/dense.hpp>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/parallel/petsc.hpp>
+#include <sonde/subspace/l2/domain_basis.hpp>
 
 namespace sonde::l2 {
 namespace {
@@ -65,18 +64,28 @@ Matrix refined_solution(const System& system, const Matrix& lower, const Matrix&
   return solution;
 }
 
+/// Replaces rows of A by those of Q = A `upper`, and returns their squared lengths.
+std::vector<double> orthonormalise_rows(Matrix& block, const Matrix& upper) {
+  const Index d = block.cols();
+  std::vector<double> leverage(tiles_for(block.rows()) * tile_rows);
+  const TileBuffer plain(d);
+  const TileBuffer turned(d);
+  for (Index first = 0; first < block.rows(); first += tile_rows) {
+    const Index count = std::min(tile_rows, block.rows() - first);
+    for (Index j = 0; j < d; ++j) std::copy_n(&block(first, j), count, plain[j]);
+    multiply_upper(plain.data(), upper, turned.data());
+    row_products(turned.data(), turned.data(), d, &leverage[first]);
+    for (Index j = 0; j < d; ++j) std::copy_n(turned[j], count, &block(first, j));
+  }
+  return leverage;
+}
+
 /// Turns the residuals of `points` into those that they would have if each were left out.
-/// `block` becomes Q, with `inverse` the inverse of the Gramian's lower Cholesky factor.
+/// `inverse` is that of the Gramian's upper Cholesky factor.
 void leave_each_out(const System& system, Range points, const Matrix& inverse, Matrix& block,
                     Matrix& residual) {
-  const auto rows = static_cast<int>(block.rows());
-  const auto d = static_cast<int>(block.cols());
-  cblas_dtrmm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, rows, d, 1,
-              inverse.data(), d, block.data(), rows);
-  std::vector<double> leverage(rows);
-  for (Index j = 0; j < d; ++j) {
-    for (Index i = 0; i < rows; ++i) leverage[i] += block(i, j) * block(i, j);
-  }
+  const Index d = block.cols();
+  const std::vector<double> leverage = orthonormalise_rows(block, inverse);
   for (Index point = points.begin; point < points.end; ++point) {
     const Index first = system.offsets[point] - system.offsets[points.begin];
     const Index m = system.offsets[point + 1] - system.offsets[point];
@@ -106,7 +115,7 @@ void measure_errors(const System& system, const Matrix& lower, const Matrix& sid
   std::ranges::fill(fit.misfit, 0);
   std::ranges::fill(fit.leave_one_out, lower.empty() ? NAN : 0);
   double start = MPI_Wtime();
-  const Matrix inverse = lower.empty() ? Matrix() : invert_lower(lower);
+  const Matrix inverse = lower.empty() ? Matrix() : invert_lower(lower).transposed();
   fit.leave_one_out_seconds = MPI_Wtime() - start;
   system.for_each_block([&](Range points, Matrix& block) {
     Matrix residual = residual_block(system, points, block, sides, fit.coefficients);

@@ -55,13 +55,20 @@ void require_reachable_degrees(Settings& job, const Model& model) {
   }
 }
 
-/// Gives a file's candidates to a product measure, under its axes' names.
-void adopt_candidates(Model& model, const Dictionary& listed) {
+/// Gives a file's candidates to a product measure, under its axes' names and in their order.
+void adopt_candidates(Model& model, Dictionary listed) {
   Geometry geometry = listed.geometry();
   const std::vector<std::string> names = geometry_of(model).axis_names;
   if (names != geometry.axis_names && std::ranges::is_permutation(names, geometry.axis_names)) {
-    throw InputError("{}: its columns are the axes of space.measure, but in another order",
-                     geometry.origin);
+    const auto in_order = [from = listed.source(Block::coordinates), names,
+                           own = geometry.axis_names](Index tile, double* out) {
+      const double* columns = from->tile(tile);
+      for (const std::string& name : names) {
+        const Index k = std::ranges::find(own, name) - own.begin();
+        out = std::copy_n(column(columns, k), tile_rows, out);
+      }
+    };
+    listed.attach(Block::coordinates, computed_block(std::ssize(names), in_order));
   }
   geometry.axis_names = names;
   model.comm.agree([&] { require_in_support(model, listed, geometry.origin); });

@@ -51,29 +51,6 @@ std::optional<Design> gauss_design(const Model& model, Index size) {
   return design;
 }
 
-/// Every allowed candidate, with every kind of measurement.
-Design all_candidates(const Model& model, const Dictionary& candidates) {
-  std::vector<Index> rows;
-  for (Index i = 0; i < candidates.rows(); ++i) {
-    if (!candidates.has(Block::allowed) || candidates.value(Block::allowed, i) != 0) {
-      rows.push_back(i);
-    }
-  }
-  const Points points = candidates.gather(rows);
-  Design all;
-  for (Index kind = 0; kind < std::ssize(model.measurements); ++kind) {
-    all = join(all, {points, std::vector(points.rows(), kind), std::vector(points.rows(), 1.0)});
-  }
-  return all;
-}
-
-Design shuffled(const Design& design, Random random) {
-  std::vector<Index> order(design.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](Index i) { return random.bits(i); });
-  return design.subset(order);
-}
-
 /// Designs of one size after another, each starting from the last.
 class AutoSearch {
  public:
@@ -104,7 +81,8 @@ class AutoSearch {
       request_.monitor->progress(fmt::format("{} points", size), static_cast<double>(step),
                                  static_cast<double>(rounds + 1));
       const Random random = request_.random.stream(size).stream(step);
-      last_ = step < rounds ? exchanged(last_, size, random) : best_of_starts(size, random);
+      last_ =
+          step < rounds ? exchanged(last_, size, random, step == 0) : best_of_starts(size, random);
       ++step;
       request_.monitor->checkpoint(stage, state);
     }
@@ -145,18 +123,30 @@ class AutoSearch {
     return pool_holds_all(size) ? std::min<Index>(sweeps(size), 1) : sweeps(size);
   }
 
-  Design exchanged(Design from, Index size, Random random) {
-    const LogEvent event("l2 exchange");
+  /// Draws seldom meet the few candidates with the largest Christoffel values, which the best
+  /// designs are rich in, so half of a pool comes from those. The first pool has the largest first.
+  Design offered(Index size, Random random, bool first) {
+    const Index count = pool_size(size);
+    if (!model_.candidates) return sampler_.draw(random, {0, count});
     const bool whole = pool_holds_all(size);
-    if (whole && all_.size() == 0) {
-      all_ = all_candidates(model_, *model_.candidates);
-      sampler_.weigh(all_);
+    const Index wanted = whole ? model_.candidates->size() : count;
+    if (wanted != listed_) {
+      listed_ = wanted;
+      prominent_ = prominent_candidates(model_, wanted);
+      sampler_.weigh(prominent_);
     }
+    const Index share = whole ? prominent_.size() : std::min(count / 2, prominent_.size());
+    Design some =
+        first ? prominent_.first(share) : shuffled(prominent_, share, random.stream(1009));
+    if (whole) return some;
+    return join(some, sampler_.draw(random, {0, count - some.size()}));
+  }
+
+  Design exchanged(Design from, Index size, Random random, bool first = false) {
+    const LogEvent event("l2 exchange");
     if (from.size() > 0) sampler_.weigh(from);
-    const Design pool = without_repeats(
-        join(from, whole ? shuffled(all_, random) : sampler_.draw(random, {0, pool_size(size)})),
-        from.size());
-    const Index most = whole ? sweeps(size) : 1;
+    const Design pool = without_repeats(join(from, offered(size, random, first)), from.size());
+    const Index most = pool_holds_all(size) ? sweeps(size) : 1;
     return on_root(model_.comm, [&] {
       Exchange exchange(model_, pool, request_.fixed.size(), from.size(), size);
       exchange.resize(size);
@@ -220,7 +210,8 @@ class AutoSearch {
   const Sampler& sampler_;
   const Request& request_;
   Design last_;
-  Design all_;
+  Design prominent_;
+  Index listed_ = 0;  ///< How many of those were asked for.
   bool warm_ = false;
 };
 

@@ -223,9 +223,6 @@ Method make_l2_bss(Settings& job, const Model& model) {
   return {[&model, draw_pool = read_pool(job, model, sampler)](const Request& request) {
             refuse_fixed(request, "bss");
             const Index d = model.dimension();
-            if (request.points && *request.points <= d) {
-              throw InputError("design.points: bss needs more than the dimension, {}", d);
-            }
             const Design pool = draw_pool(request);
             return search_size(model, request, std::max(pool.size(), d + 1), [&](Index size) {
               Design design = on_root(model.comm, [&] {
@@ -235,7 +232,7 @@ Method make_l2_bss(Settings& job, const Model& model) {
               return Selection{design};
             });
           },
-          sampler};
+          sampler, false, model.dimension() + 1};
 }
 
 /// The pool in reverse order of removal, so that each prefix is a pruned design.

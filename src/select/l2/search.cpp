@@ -2,10 +2,64 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <queue>
 #include <set>
 #include <sonde/linalg/dense.hpp>
 
 namespace sonde::l2 {
+
+namespace {
+
+/// The least comes first.
+struct Prominence {
+  float rank;
+  std::uint64_t lot;  ///< Decides ties, which may span a whole grid.
+  Index index;
+  auto operator<=>(const Prominence&) const = default;
+};
+
+}  // namespace
+
+Design prominent_candidates(const Model& model, Index count) {
+  const Dictionary& candidates = model.candidates.value();
+  const Index kinds = std::ssize(model.measurements);
+  const ChristoffelFunction christoffel(model);
+  const TileBuffer values(kinds);
+  std::priority_queue<Prominence> kept;
+  for (Index t = 0; t < candidates.tiles(); ++t) {
+    const Tile tile = candidates.tile(t);
+    christoffel(tile, values.data());
+    const double* allowed = tile[Block::allowed];
+    for (Index i = 0; i < tile.rows(); ++i) {
+      if (allowed != nullptr && allowed[i] == 0) continue;
+      Prominence own{0, Random(0).bits(tile.index(i)), tile.index(i)};
+      for (Index kind = 0; kind < kinds; ++kind) own.rank -= static_cast<float>(values[kind][i]);
+      if (std::ssize(kept) < count || own < kept.top()) kept.push(own);
+      if (std::ssize(kept) > count) kept.pop();
+    }
+  }
+  std::vector<Prominence> best;
+  for (; !kept.empty(); kept.pop()) best.push_back(kept.top());
+  best = model.comm.concatenate(best);
+  std::ranges::sort(best, std::less());
+  std::vector<Index> indices(std::min(count, std::ssize(best)));
+  for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = best[i].index;
+  const Points points = candidates.find(indices);
+  Design all;
+  for (Index kind = 0; kind < kinds; ++kind) {
+    all = join(all, {points, std::vector(points.rows(), kind), std::vector(points.rows(), 1.0)});
+  }
+  return all;
+}
+
+Design shuffled(const Design& design, Index count, Random random) {
+  std::vector<Index> order(design.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index i) { return random.bits(i); });
+  order.resize(std::min(count, design.size()));
+  return design.subset(order);
+}
 
 Design without_repeats(const Design& design, Index kept) {
   std::set<std::pair<Index, Index>> seen;

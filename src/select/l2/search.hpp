@@ -1,7 +1,7 @@
 #pragma once
 #include <sonde/select/l2/select.hpp>
 
-/// The local searches that methods are made of. Nothing here is collective.
+/// The local searches that methods are made of. Nothing is collective unless it says so.
 namespace sonde::l2 {
 
 [[nodiscard]] inline bool points_move(const Model& model) {
@@ -22,6 +22,13 @@ struct PolishPlan {
 /// pool. Its condition number grows by at most (r + 1) / (r - 1), with r^2 = steps / dimension.
 [[nodiscard]] Design sparsify(const Model& model, const Design& pool, Index steps,
                               Monitor& monitor);
+
+/// Collective. The allowed candidates with the `count` largest Christoffel values, each with every
+/// kind of measurement.
+[[nodiscard]] Design prominent_candidates(const Model& model, Index count);
+
+/// At most `count` of the points, in random order.
+[[nodiscard]] Design shuffled(const Design& design, Index count, Random random);
 
 /// Without the repeats of a candidate that follow the first `kept` points.
 [[nodiscard]] Design without_repeats(const Design& design, Index kept = 0);

@@ -14,13 +14,15 @@ struct BarrierTerms {
   std::vector<double> upper;
   std::vector<double> lower;
 
-  BarrierTerms(std::span<const double> values, Interval barriers, double upper_step) {
-    const Interval next{barriers.low + 1, barriers.high + upper_step};
+  /// Each of `count` points pays for an equal share of the way to `next`.
+  BarrierTerms(std::span<const double> values, Interval barriers, Interval next, double count) {
     double upper_slack = 0;
     double lower_rise = 0;
     for (const double value : values) {
-      upper_slack += upper_step / ((barriers.high - value) * (next.high - value));
-      lower_rise += 1 / ((value - barriers.low) * (value - next.low));
+      upper_slack +=
+          (next.high - barriers.high) / count / ((barriers.high - value) * (next.high - value));
+      lower_rise +=
+          (next.low - barriers.low) / count / ((value - barriers.low) * (value - next.low));
     }
     for (const double value : values) {
       const double above = 1 / (next.high - value);
@@ -59,43 +61,107 @@ BarrierPick best_in_block(const Matrix& rows, std::span<const Index> offsets, Ra
   return best;
 }
 
+/// A single step is sure to keep both potentials within their first values. Many steps at once
+/// nearly always do, and need only one eigendecomposition, which also tells whether they did.
+class BarrierWalk {
+ public:
+  BarrierWalk(Matrix whitened, std::span<const Index> offsets, Index steps)
+      : rows_(std::move(whitened)),
+        offsets_(offsets),
+        root_(std::sqrt(static_cast<double>(steps) / static_cast<double>(rows_.cols()))),
+        gramian_(rows_.cols(), rows_.cols()),
+        spectrum_{std::vector<double>(rows_.cols()), Matrix::identity(rows_.cols())} {}
+
+  [[nodiscard]] const std::vector<BarrierPick>& picks() const { return picks_; }
+
+  /// False, with no step taken, if they were too many at once.
+  bool advance(Index count) {
+    const Interval next = barriers_after(std::ssize(picks_) + count);
+    if (count > 1 && next.low >= spectrum_.values.front()) return false;
+    const BarrierTerms terms(spectrum_.values, barriers_after(std::ssize(picks_)), next,
+                             static_cast<double>(count));
+    std::vector<BarrierPick> picks;
+    Matrix gramian = gramian_;
+    while (std::ssize(picks) < count) {
+      const BarrierPick pick = picks.emplace_back(admissible(terms, count));
+      if (pick.point < 0 && count > 1) return false;
+      if (pick.point < 0) throw SolverError("the barrier method found no admissible point");
+      const Index first = offsets_[pick.point];
+      const Matrix own = rows_.block(first, 0, offsets_[pick.point + 1] - first, rows_.cols());
+      add_product(gramian, pick.weight, own, own, Op::transposed);
+    }
+    Spectrum spectrum = eigen_decomposition(gramian);
+    if (count > 1 && !contained(spectrum.values, next)) return false;
+    gramian_ = std::move(gramian);
+    spectrum_ = std::move(spectrum);
+    picks_.insert(picks_.end(), picks.begin(), picks.end());
+    return true;
+  }
+
+ private:
+  [[nodiscard]] double upper_step() const { return (root_ + 1) / (root_ - 1); }
+  [[nodiscard]] Interval barriers_after(Index steps) const {
+    const double start = static_cast<double>(rows_.cols()) * root_;
+    const auto done = static_cast<double>(steps);
+    return {done - start, upper_step() * (done + start)};
+  }
+  [[nodiscard]] bool contained(std::span<const double> values, Interval barriers) const {
+    double upper = 0;
+    double lower = 0;
+    for (const double value : values) {
+      upper += 1 / (barriers.high - value);
+      lower += 1 / (value - barriers.low);
+    }
+    return values.front() > barriers.low && values.back() < barriers.high && lower * root_ <= 1 &&
+           upper * root_ * upper_step() <= 1;
+  }
+
+  /// For a single step some point is always admissible, and most batches hold one.
+  BarrierPick admissible(const BarrierTerms& terms, Index count) {
+    const Index size = std::ssize(offsets_) - 1;
+    const Index batch = std::max<Index>(64, 512 / count);
+    BarrierPick best;
+    for (Index tried = 0; tried < (count > 1 ? 1 : size) && best.ratio < 1;) {
+      const Range points{cursor_, std::min(cursor_ + batch, size)};
+      cursor_ = points.end % size;
+      tried += points.size();
+      const BarrierPick pick = best_in_block(rows_, offsets_, points, spectrum_, terms);
+      if (pick.ratio > best.ratio) best = pick;
+    }
+    return best;
+  }
+
+  Matrix rows_;
+  std::span<const Index> offsets_;
+  double root_;
+  Matrix gramian_;
+  Spectrum spectrum_;
+  std::vector<BarrierPick> picks_;
+  Index cursor_ = 0;
+};
+
 }  // namespace
 
 Design sparsify(const Model& model, const Design& pool, Index steps, Monitor& monitor) {
-  const Index d = model.dimension();
   const System system = system_of(model, pool);
-  Matrix rows = system.block({0, pool.size()});
+  const Matrix rows = system.block({0, pool.size()});
   const Matrix upper = whitening(gram_matrix(rows));
   if (upper.empty()) throw InputError("the pool of {} points is rank-deficient", pool.size());
-  rows = product(rows, upper);
-
-  const double root = std::sqrt(static_cast<double>(steps) / static_cast<double>(d));
-  const double upper_step = (root + 1) / (root - 1);
-  Interval barriers{-static_cast<double>(d) * root, upper_step * static_cast<double>(d) * root};
-  Matrix gramian(d, d);
+  BarrierWalk walk(product(rows, upper), system.offsets, steps);
+  // Single steps end better, so strides grow only as eigendecompositions become slow.
+  const Index d = model.dimension();
+  const Index longest = 1 + std::min(d / 16, d * d / 10'000);
+  for (Index stride = longest; std::ssize(walk.picks()) < steps;) {
+    const Index done = std::ssize(walk.picks());
+    monitor.progress("bss", static_cast<double>(done), static_cast<double>(steps));
+    stride = std::min(stride, steps - done);
+    stride = walk.advance(stride) ? std::min(longest, stride + 1 + (stride / 4)) : stride / 2;
+  }
   std::vector<double> weights(pool.size());
   std::vector<Index> picked;
-  constexpr Index batch = 512;
-  const Index batches = (pool.size() + batch - 1) / batch;
-  for (Index step = 0, next = 0; step < steps; ++step) {
-    monitor.progress("bss", static_cast<double>(step), static_cast<double>(steps));
-    const Spectrum spectrum = eigen_decomposition(gramian);
-    const BarrierTerms terms(spectrum.values, barriers, upper_step);
-    // Some point is always admissible, and most batches hold one.
-    BarrierPick best;
-    for (Index tried = 0; tried < batches && best.ratio < 1; ++tried) {
-      const Index first = (next++ % batches) * batch;
-      const Range points{first, std::min(first + batch, pool.size())};
-      const BarrierPick pick = best_in_block(rows, system.offsets, points, spectrum, terms);
-      if (pick.ratio > best.ratio) best = pick;
-    }
-    if (best.point < 0) throw SolverError("the barrier method found no admissible point");
-    const Index first = system.offsets[best.point];
-    const Matrix own = rows.block(first, 0, system.offsets[best.point + 1] - first, d);
-    add_product(gramian, best.weight, own, own, Op::transposed);
-    if (weights[best.point] == 0) picked.push_back(best.point);
-    weights[best.point] += best.weight * pool.weights[best.point];
-    barriers = {barriers.low + 1, barriers.high + upper_step};
+  for (const BarrierPick& pick : walk.picks()) {
+    if (weights[pick.point] == 0) picked.push_back(pick.point);
+    weights[pick.point] += pick.weight * pool.weights[pick.point];
   }
   return Design{pool.points, pool.kinds, std::move(weights)}.subset(picked);
 }

@@ -11,10 +11,14 @@ ConvergenceTrials::ConvergenceTrials(const Model& model, std::vector<Index> size
                                      PointFunction function)
     : model_(&model), sizes_(std::move(sizes)), function_(std::move(function)) {
   if (!function_) return;
-  const Index count = 8192 + (30 * model.dimension());
+  const Index count = 8192 + (30 * model.local_dimension());
   require_memory("the sample on which errors are measured",
                  8.0 * static_cast<double>(count * model.dimension()), memory_per_rank(model.comm));
-  const Design test = christoffel_sampler(model, 0.25)->draw(Random(0).stream(1008), {0, count});
+  // Any function of the whole space may be in the error.
+  Model whole = model;
+  whole.parts.clear();
+  whole.sparsity = 0;
+  const Design test = christoffel_sampler(whole, 0.25)->draw(Random(0).stream(1008), {0, count});
   test_rows_ = system_of(model, test).block({0, count});
   const Matrix values = function_(test.points);
   for (Index i = 0; i < count; ++i) {
@@ -68,9 +72,9 @@ void ConvergenceTrials::run(const Method& method, Request request, Matrix& out) 
       for (Index array = 0; array < out.cols(); ++array) out(size - 1, array) = HUGE_VAL;
       continue;
     }
+    if (size < method.fewest_points) continue;
     request.points = size;
     const Design design = method.independent ? whole.first(size) : method.select(request).design;
-    if (design.size() > size) continue;
     if (function_ && !method.independent) values = function_(design.points);
     record(design, function_ ? values.block(0, 0, design.size(), 1) : values, out, size - 1);
   }

@@ -59,16 +59,11 @@ class CombinedBasis final : public Subspace {
         scales_(std::move(scales)),
         scratch_(upper_.rows()) {}
 
-  [[nodiscard]] Index dimension() const override { return upper_.cols(); }
+  [[nodiscard]] Index dimension() const override { return basis_->dimension(); }
   void evaluate(const Tile& tile, Index reading, double* out) const override {
     const Index d = dimension();
-    basis_->evaluate(tile, reading, scratch_.data());
-    constexpr Index panel = 24;
-    for (Index first = 0; first < d; first += panel) {
-      const Index count = std::min(panel, d - first);
-      multiply({scratch_.data(), first + count}, {upper_.col(first).data(), d, count},
-               column(out, first));
-    }
+    basis_->evaluate(tile, reading, upper_.empty() ? out : scratch_.data());
+    multiply_upper(scratch_.data(), upper_, out);
     if (!scales_.empty()) scale({out, column(out, d)}, scales_[reading]);
   }
   /// The measured defect shows what the combination's cancellation has cost.
@@ -247,6 +242,15 @@ std::vector<double> domain_means(const Dictionary& dictionary, const Subspace& b
   return means;
 }
 
+void multiply_upper(const double* tile, const Matrix& upper, double* out) {
+  constexpr Index panel = 24;
+  for (Index first = 0; first < upper.cols(); first += panel) {
+    const Index count = std::min(panel, upper.cols() - first);
+    multiply({tile, first + count}, {upper.col(first).data(), upper.rows(), count},
+             column(out, first));
+  }
+}
+
 std::shared_ptr<const Subspace> combined_basis(std::shared_ptr<const Subspace> basis, Matrix upper,
                                                double defect, std::vector<double> scales) {
   return std::make_shared<CombinedBasis>(std::move(basis), std::move(upper), defect,
@@ -263,7 +267,7 @@ Orthonormalised orthonormalise(const Dictionary& dictionary,
   const Index d = functions->dimension();
   const double rounding = static_cast<double>(d + 16) * DBL_EPSILON;
   if (dictionary.size() < d) refuse_dependent(dictionary, d);
-  Matrix upper = Matrix::identity(d);
+  Matrix upper;
   Matrix gramian = domain_gramian(dictionary, *functions);
   double defect = distance_from_identity(gramian);
   for (int pass = 0; pass < 4 && defect > 1e3 * rounding; ++pass) {
@@ -274,12 +278,12 @@ Orthonormalised orthonormalise(const Dictionary& dictionary,
       step = whitening(gramian);
     }
     if (step.empty()) refuse_dependent(dictionary, d);
-    upper = product(upper, step);
+    upper = upper.empty() ? step : product(upper, step);
     gramian = domain_gramian(dictionary, *combined_basis(functions, upper, 0));
     defect = distance_from_identity(gramian);
   }
   if (!(defect < 1e-6)) refuse_dependent(dictionary, d);
-  return {combined_basis(functions, upper, defect), upper};
+  return {combined_basis(functions, upper, defect), upper.empty() ? Matrix::identity(d) : upper};
 }
 
 std::shared_ptr<const Subspace> domain_basis(const Dictionary& dictionary,

@@ -35,6 +35,8 @@ struct Method {
   std::shared_ptr<const Sampler> sampler;
   /// Whether the design is just that sampler's draws.
   bool independent = false;
+  /// It cannot be asked for fewer.
+  Index fewest_points = 1;
 };
 
 /// Collective. Makes the method that `design.method` names. It reads the method's own keys, and

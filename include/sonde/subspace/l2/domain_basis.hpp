@@ -13,7 +13,10 @@ namespace sonde::l2 {
 /// The weighted mean of each function.
 [[nodiscard]] std::vector<double> domain_means(const Dictionary& dictionary, const Subspace& basis);
 
-/// The functions `basis` * `upper`, for an upper triangular matrix, with reading r times
+/// Not collective. out = `tile` * `upper`, for an upper triangular matrix.
+void multiply_upper(const double* tile, const Matrix& upper, double* out);
+
+/// The functions `basis` * `upper`, for an upper triangular matrix or none, with reading r times
 /// `scales[r]` if there are any. `defect` bounds their Gram matrix's distance from the identity.
 [[nodiscard]] std::shared_ptr<const Subspace> combined_basis(std::shared_ptr<const Subspace> basis,
                                                              Matrix upper, double defect,
