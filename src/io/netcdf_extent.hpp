@@ -3,8 +3,8 @@
 
 namespace sonde {
 
-/// The size that an open file in a classic netCDF format has when it is whole. The library itself
-/// reads zeros past the end of a truncated one.
-[[nodiscard]] Index classic_netcdf_bytes(int id, const File& file);
+/// The size that the header of a classic netCDF file promises. Throws InputError if the header is
+/// damaged. netCDF's library reads zeros past the end of a file, and trusts its header's lengths.
+[[nodiscard]] Index classic_netcdf_bytes(const File& file);
 
 }  // namespace sonde

@@ -30,6 +30,8 @@ void check_netcdf(int status, const std::string& origin) {
 class NetcdfHandle {
  public:
   explicit NetcdfHandle(const std::filesystem::path& path) {
+    const File file(path);
+    if (file.head(3) == "CDF") file.require_size(classic_netcdf_bytes(file));
     // An absolute path cannot be taken for a URL.
     const auto absolute = std::filesystem::absolute(path);
     std::size_t buffer_bytes = 1 << 16;
@@ -181,8 +183,6 @@ class NetcdfFile final : public ArrayFile {
  public:
   explicit NetcdfFile(const std::filesystem::path& path)
       : name_(path.string()), handle_(std::make_shared<NetcdfHandle>(path)) {
-    const File file(path);
-    if (file.head(3) == "CDF") file.require_size(classic_netcdf_bytes(handle_->id(), file));
     list_group(handle_->id(), "");
   }
 

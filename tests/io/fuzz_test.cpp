@@ -72,6 +72,14 @@ void fuzz_files(const FuzzTexts& samples, const FuzzTexts& words,
               [&](const std::string& bytes) { read(folder.write("input", bytes)); });
 }
 
+std::string big_endian_words(std::initializer_list<int> words) {
+  std::string bytes;
+  for (const int word : words) {
+    for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(word >> shift);
+  }
+  return bytes;
+}
+
 const FuzzTexts fuzz_table_words = {",",  ";", "\t", " ",  "\n", "\r", "\"",  "\"\"", "'", "|",
                                     "# ", "-", "0",  ".5", "NA", "x",  "lat", "id",   "a", "1e999"};
 const FuzzTexts fuzz_binary_words = {std::string(1, '\0'), "\x01", "\x05", "\x7f",
@@ -137,6 +145,17 @@ TEST(Fuzz, NpyHeaders) {
              });
 }
 
+TEST(Fuzz, ClassicNetcdfHeaders) {
+  // Two records of the floats v(t, x), with three cells in x and the attribute a = "K".
+  const std::string classic = big_endian_words(
+      {0x43444601, 2,         10, 2,         1,   't' << 24, 0, 1,  'x' << 24, 3, 0,         0,
+       11,         1,         1,  'v' << 24, 2,   0,         1, 12, 1,         1, 'a' << 24, 2,
+       1,          'K' << 24, 5,  12,        116, 0,         0, 0,  0,         0, 0});
+  fuzz_files({classic}, fuzz_binary_words, [](const auto& path) {
+    EXPECT_LE(open_arrays(path)->open("")->read_all().size(), file_size(path));
+  });
+}
+
 TEST(Fuzz, SparseMatrices) {
   const auto read = [](const auto& path) {
     const SparseFile matrix = read_sparse(path);
@@ -149,10 +168,8 @@ TEST(Fuzz, SparseMatrices) {
       {"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 3\n1 1 2\n3 1 -1\n2 2 4\n",
        "%%MatrixMarket matrix array real general\n2 2\n1\n2\n3\n4\n"},
       {" ", "\n", "%", "-", "0", "3", "1e999", "99999999999", "symmetric"}, read);
-  std::string petsc;
-  for (const int word : {1211216, 2, 2, 2, 1, 1, 0, 1, 0x40000000, 0, 0x3ff00000, 0}) {
-    for (const int shift : {24, 16, 8, 0}) petsc += static_cast<char>(word >> shift);
-  }
+  const std::string petsc =
+      big_endian_words({1211216, 2, 2, 2, 1, 1, 0, 1, 0x40000000, 0, 0x3ff00000, 0});
   fuzz_files({petsc}, fuzz_binary_words, read);
 }
 
