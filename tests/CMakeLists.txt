@@ -4,7 +4,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(sonde_tests ${test_sources})
 sonde_compile_options(sonde_tests)
 sonde_batch_sources(sonde_tests)
-target_compile_options(sonde_tests PRIVATE -O1)
+target_compile_options(sonde_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(sonde_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sonde_tests PRIVATE sonde_library GTest::gtest)
 
