@@ -89,6 +89,10 @@ struct TrialSetUp {
 
 Outcome study_command(Invocation& call) {
   Settings& job = call.job;
+  if (job.has_table("snapshots")) {
+    throw InputError("{}: a study needs [space] and [subspace], and takes no [snapshots]",
+                     job.origin());
+  }
   Study study{.kind = job.choice("study.kind", {"phase", "subsampling", "normalisers"}, "phase"),
               .arrays = {"mu", "eta"}};
   DesignStudy design{.kind = design_study_kinds.at(study.kind)};

@@ -57,28 +57,52 @@ AxisRule normal_rule(Interval cutoff, Index count) {
   return rule;
 }
 
-/// Sobol points of a Cauchy law, which reaches the cut-off too, weighted to be normal.
+/// A law on one axis: a level that is uniform under it, the inverse of that, and 1 / its density.
+struct AxisProposal {
+  double (*level)(double x);
+  double (*node)(double level);
+  double (*sparsity)(double x);
+};
+
+/// It reaches the cut-off, as volume sampling does, but each axis costs a quarter of the nodes.
+constexpr AxisProposal cauchy_proposal{[](double x) { return std::atan(x); },
+                                       [](double level) { return std::tan(level); },
+                                       [](double x) { return 1 + (x * x); }};
+/// It is nearly normal.
+constexpr AxisProposal logistic_proposal{[](double x) { return std::tanh(0.8 * x); },
+                                         [](double level) { return std::atanh(level) / 0.8; },
+                                         [](double x) { return std::pow(std::cosh(0.8 * x), 2); }};
+
+/// Sobol points of a proposal, weighted to be normal.
 Dictionary normal_cloud(Comm comm, const Box& cutoffs, Index size) {
-  Box angles;
-  for (const auto [low, high] : cutoffs) angles.push_back({std::atan(low), std::atan(high)});
-  Dictionary cloud = sobol_dictionary(comm, angles, size);
-  const auto fill_nodes = [even = cloud.source(Block::coordinates), cutoffs](Index t, double* out) {
-    const double* angle = even->tile(t);
+  const AxisProposal law = cutoffs.size() <= 8 ? cauchy_proposal : logistic_proposal;
+  Box levels;
+  for (const auto [low, high] : cutoffs) levels.push_back({law.level(low), law.level(high)});
+  Dictionary cloud = sobol_dictionary(comm, levels, size);
+  const auto even = cloud.source(Block::coordinates);
+  const auto fill_nodes = [even, law, cutoffs](Index t, double* out) {
+    const double* level = even->tile(t);
     for (Index i = 0; i < even->width() * tile_rows; ++i) {
       const Interval cutoff = cutoffs[i / tile_rows];
-      out[i] = std::clamp(std::tan(angle[i]), cutoff.low, cutoff.high);
+      out[i] = std::clamp(law.node(level[i]), cutoff.low, cutoff.high);
     }
   };
   const auto nodes = computed_block(cloud.axes(), fill_nodes);
-  const auto fill_weights = [nodes](Index t, double* out) {
+  const auto fill_weights = [nodes, law](Index t, double* out) {
     const double* x = nodes->tile(t);
     std::fill_n(out, tile_rows, 1.0);
     for (Index i = 0; i < nodes->width() * tile_rows; ++i) {
-      out[i % tile_rows] *= std::exp(-x[i] * x[i] / 2) * (1 + (x[i] * x[i]));
+      out[i % tile_rows] *= std::exp(-x[i] * x[i] / 2) * law.sparsity(x[i]);
     }
   };
   cloud.attach(Block::coordinates, nodes);
   cloud.attach(Block::weight, computed_block(1, fill_weights));
+  // These cost more to compute than the kernel does, so a cloud of modest size keeps them.
+  if (size <= (Index{1} << 24) / cloud.axes()) {
+    for (const Block block : {Block::coordinates, Block::weight}) {
+      cloud.attach(block, stored_block(comm, cloud.rows(), *cloud.source(block)));
+    }
+  }
   return cloud;
 }
 

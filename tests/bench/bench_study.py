@@ -9,6 +9,7 @@ import secrets
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -45,6 +46,13 @@ def trials_beside_numpy(folder: Path) -> None:
         seconds = attribute(folder / "out.h5", "timing", "select") / trials
         size = float(np.median(sample_sizes(folder / "out.h5")))
         row(f"sonde, ranks = {ranks}", 1e3 * seconds, numpy["seconds"] / seconds, size)
+    # No sharing of trials can beat two programs that never wait for each other.
+    halves = [folder / f"half{k}.h5" for k in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda k: sonde("study", job, "--part", f"{k}/2", "-o", halves[k]), range(2)))
+    seconds = max(attribute(half, "timing", "select") for half in halves) / trials
+    size = float(np.median([sample_sizes(half) for half in halves]))
+    row("sonde, two parts side by side", 1e3 * seconds, numpy["seconds"] / seconds, size)
 
 
 def kinds_of_study(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Samplers, `sonde study` and `sonde merge`, as users run them."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -107,12 +108,14 @@ def test_doubling_the_default_quadrature_changes_nothing(sonde, space):
 
 
 @pytest.mark.parametrize("space, axes, square", [
-    ("h1", 2, 1 / 3), ("h1", 4, 1 / 3), ("h1-gauss", 2, 1), ("h1-gauss", 4, 1)])
+    ("h1", 2, 1 / 3), ("h1", 4, 1 / 3), ("h1-gauss", 2, 1), ("h1-gauss", 4, 1),
+    ("h1-gauss", 20, 1)])
 def test_the_default_quadrature_stands_for_the_measure(sonde, space, axes, square):
     sonde("design", "design.toml", "-o", "d.h5", *settings(
         space__kind=space, dictionary__axes=axes, subspace__degree=0,
         design__method="christoffel", design__points=1200 // axes))
     points = read("d.h5", "/design/points")
+    assert len(np.unique(points, axis=0)) > 0.9 * len(points) or axes == 2
     assert points.mean() == pytest.approx(0, abs=0.1)
     assert (points**2).mean() == pytest.approx(square, rel=0.12)
 
@@ -135,11 +138,20 @@ def test_xarray_opens_a_study(sonde):
         assert np.array_equal(chosen, read("s.h5")[2, 1, :, -1])
 
 
-def test_the_papers_figures_are_remade(tmp_path):
+def test_the_papers_figures_are_remade(sonde):
     path = f"{PROGRAM.parent}:{ROOT / 'jobs/postprocess'}:{os.environ['PATH']}"
-    subprocess.run([ROOT / "jobs/paper/remake.sh", tmp_path, *settings(study__trials=2)],
+    # Figures 4 to 7 differ from 2 and 3 in their space alone, and a picture takes a second.
+    ignored = shutil.ignore_patterns("figure[4-7].toml")
+    shutil.copytree(ROOT / "jobs/paper", "paper", ignore=ignored)
+    subprocess.run(["paper/remake.sh", "out", *settings(study__trials=2)],
                    env={**os.environ, "PATH": path}, check=True, capture_output=True)
-    assert sorted(p.name for p in tmp_path.glob("*.png")) == [f"figure{i}.png" for i in range(1, 8)]
+    assert sorted(p.name for p in Path("out").glob("*.png")) == [f"figure{i}.png" for i in "123"]
+    for i, space in zip("4567", ("h10", "h10", "h1-gauss", "h1-gauss")):
+        sonde("study", ROOT / f"jobs/paper/figure{i}.toml", "-o", f"{i}.h5",
+              *settings(study__trials=1))
+        with h5py.File(f"{i}.h5") as file:
+            assert file["study"].attrs["space"] == space
+            assert np.isfinite(file["study/mu"][-1, :, :, -1]).all()
 
 
 def test_normalisers_lie_in_the_unit_interval_for_the_first_d_draws(sonde):
@@ -197,6 +209,7 @@ def test_a_stopped_study_resumes_on_other_ranks(sonde):
     (settings(study__methods=["sivz"]), "sivs"),
     (settings(study__dimensions=[4, 4]), "listed twice"),
     (settings(study__pool=50), "study.pool"),
+    (settings(snapshots__file="job.toml"), "takes no [snapshots]"),
     (settings(space__length=2), "space.length"),
     (settings(dictionary__size=10**6), "at most 200000 nodes"),
     (settings(study__kind="subsampling", study__pool=5), "study.pool"),
