@@ -4,6 +4,7 @@
 #include <limits>
 #include <ranges>
 #include <sonde/certificate/certificate.hpp>
+#include <sonde/linalg/least_eigen.hpp>
 #include <sonde/linalg/slepc.hpp>
 #include <sonde/parallel/petsc.hpp>
 
@@ -123,14 +124,18 @@ History prefix_history(const Factorisation& factors, Comm comm) {
   History history{std::vector<double>(factors.size(), no_bound), {}};
   Matrix gramian(d, d);
   double trace = 0;
+  // Runs of fixed length make the values independent of the rank count.
+  constexpr Index run = 16;
+  RisingLeastEigenvalue least;
   for (Index i = 0; i < factors.size(); ++i) {
     for (Index j = i * m; j < (i + 1) * m; ++j) {
       add_outer(gramian, 1, gains.col(j), gains.col(j));
       trace += dot(gains.col(j), gains.col(j));
     }
     history.eta.push_back(std::min(trace, static_cast<double>(d)));
-    if ((i + 1) * m < d || i % comm.size() != comm.rank()) continue;
-    history.mu[i] = factors.safe_mu(eigenvalues(gramian).front());
+    if ((i + 1) * m < d || i / run % comm.size() != comm.rank()) continue;
+    if (i % run == 0) least = {};
+    history.mu[i] = factors.safe_mu(least.next(gramian, gains.block(0, i * m, d, m)));
   }
   comm.reduce(history.mu, MPI_MIN);
   // The true mu never rises, so a prefix's bound holds for all that follow.

@@ -49,8 +49,10 @@ Outcome run_design(Invocation& call) {
   note_untabulated_basis(call.monitor, problem);
 
   const double ready = MPI_Wtime();
+  const Traffic before = traffic();
   const Selection selection = method(problem, task.request);
   const double selected = MPI_Wtime();
+  const Traffic after = traffic();
   if (selection.points.rows() == 0) {
     throw InputError("{}: no point can be placed: {}", job.origin(), selection.shortfall);
   }
@@ -58,7 +60,9 @@ Outcome run_design(Invocation& call) {
   auto& groups = outcome.results.groups;
   groups["/design"].insert({{"method", job.text("design.method")},
                             {"path", std::string(storage_name(selection.storage))},
-                            {"passes", selection.passes}});
+                            {"passes", selection.passes},
+                            {"collectives", call.comm.max(after.collectives - before.collectives)},
+                            {"bytes", call.comm.max(after.bytes - before.bytes)}});
   groups["/timing"] = {{"setup", ready - start}, {"select", selected - ready}};
   return outcome;
 }

@@ -23,6 +23,7 @@ Request trial_request(const Problem& trial, Request request, Storage storage, In
   request.points = request.constraints.fixed.rows() + new_points;
   request.mu.reset();
   request.monitor = &Monitor::silent();
+  request.storage = storage;
   request.memory = residual_bytes(trial, storage, most_points(trial, request));
   return request;
 }

@@ -106,6 +106,10 @@ DesignTask read_design_task(Invocation& call, Problem& problem) {
                               .random = read_seed(job),
                               .memory = read_memory(call.comm, job),
                               .monitor = &call.monitor}};
+  if (const auto path = job.choice("run.path", {"auto", "stored", "low-memory"}, "auto");
+      path != "auto") {
+    task.request.storage = path == "stored" ? Storage::stored : Storage::recomputed;
+  }
   Constraints& constraints = task.request.constraints;
   if (job.has("constraints.spacing")) {
     constraints.spacing = job.number("constraints.spacing", 0, 1e300);

@@ -11,8 +11,8 @@
 namespace sonde {
 namespace {
 
-const JobKeys problem_keys{"seed", "run.memory", "dictionary.generate", "space.kind",
-                           "subspace.kind"};
+const JobKeys problem_keys{"seed",       "run.memory",   "run.path", "dictionary.generate",
+                           "space.kind", "subspace.kind"};
 
 /// A kernel's own eigenfunctions where it has no polynomials.
 std::string default_subspace(Settings& job) {

@@ -12,19 +12,21 @@ SONDE_VECTORISED void scale_and_store(double* __restrict values, double factor,
 }
 
 void multiply_basis(const Picks& picks, const Tile& tile, Index reading, const Matrix& map,
-                    BatchScratch& scratch, double* out) {
-  multiply({picks.subspace().values(tile, reading, scratch.basis.data()), map.rows()}, map, out);
+                    BatchScratch& scratch, double* out, Into into) {
+  multiply({picks.subspace().values(tile, reading, scratch.values.data()), map.rows()}, map, out,
+           into);
 }
 
-void add_from_kernel(const Picks& picks, const Tile& tile, Index reading, const Matrix& map,
+void multiply_kernel(const Picks& picks, const Tile& tile, Index reading, const Matrix& map,
                      BatchScratch& scratch, double* out) {
   constexpr Index band = 256;
-  scratch.kernel.reserve(std::min(band, map.rows()));
+  // The basis values follow in the same memory, which is then in cache.
+  scratch.values.reserve(std::min(band, map.rows()));
   for (Index first = 0; first < map.rows(); first += band) {
     const Range part{first, std::min(first + band, map.rows())};
-    picks.columns().fill(tile, reading, part, scratch.kernel.data());
-    multiply({scratch.kernel.data(), part.size()}, {map.data() + first, map.rows(), map.cols()},
-             out, Into::add);
+    picks.columns().fill(tile, reading, part, scratch.values.data());
+    multiply({scratch.values.data(), part.size()}, {map.data() + first, map.rows(), map.cols()},
+             out, first == 0 ? Into::replace : Into::add);
   }
 }
 
@@ -37,7 +39,7 @@ Batch::Batch(const Picks& picks, Range steps, NewtonValues* stored, BatchScratch
       scratch_(&scratch),
       on_basis_(picks.subspace().dimension(), steps.size()),
       within_(steps.size(), 2 * steps.size()) {
-  scratch.basis.reserve(on_basis_.rows());
+  scratch.values.reserve(on_basis_.rows());
   const Index size = steps.size();
   const auto own = std::span(picks.steps()).subspan(steps.begin, size);
   const bool coupled =
@@ -65,12 +67,13 @@ Batch::Batch(const Picks& picks, Range steps, NewtonValues* stored, BatchScratch
 
 void Batch::evaluate(const Tile& tile, Index reading, Index upcoming, double* out) const {
   const Index size = steps_.size();
-  multiply_basis(*picks_, tile, reading, on_basis_, *scratch_, column(out, size));
   if (stored_ == nullptr) {
-    std::fill_n(out, size * tile_rows, 0.0);
-    add_from_kernel(*picks_, tile, reading, on_known_, *scratch_, out);
+    multiply_kernel(*picks_, tile, reading, on_known_, *scratch_, out);
+    multiply_basis(*picks_, tile, reading, on_basis_, *scratch_, column(out, size),
+                   on_known_.cols() > size ? Into::add : Into::replace);
     return;
   }
+  multiply_basis(*picks_, tile, reading, on_basis_, *scratch_, column(out, size), Into::replace);
   picks_->columns().fill(tile, reading, steps_, out);
   stored_->view(tile.number(), reading, steps_.begin, scratch_->known);
   stored_->view(upcoming, reading, steps_.begin, scratch_->upcoming);
@@ -93,19 +96,19 @@ ResidualMap::ResidualMap(const Picks& picks, Index steps, const Matrix& map,
       stored_(stored),
       scratch_(&scratch),
       on_known_(steps, map.cols()) {
-  scratch.basis.reserve(map.rows());
+  scratch.values.reserve(map.rows());
   add_product(on_known_, -1, picks.gains().block(0, 0, map.rows(), steps), map, Op::transposed);
   if (stored == nullptr) solve_lower(picks.cholesky(), on_known_, Op::transposed);
 }
 
 void ResidualMap::evaluate(const Tile& tile, Index reading, double* out) const {
-  multiply_basis(*picks_, tile, reading, *map_, *scratch_, out);
   if (stored_ == nullptr) {
-    add_from_kernel(*picks_, tile, reading, on_known_, *scratch_, out);
-    return;
+    multiply_kernel(*picks_, tile, reading, on_known_, *scratch_, out);
+  } else {
+    stored_->view(tile.number(), reading, on_known_.rows(), scratch_->known);
+    multiply(scratch_->known, on_known_, out, Into::replace);
   }
-  stored_->view(tile.number(), reading, on_known_.rows(), scratch_->known);
-  multiply(scratch_->known, on_known_, out, Into::add);
+  multiply_basis(*picks_, tile, reading, *map_, *scratch_, out, Into::add);
 }
 
 }  // namespace sonde

@@ -7,8 +7,7 @@ namespace sonde {
 
 /// Tile memory that batches reuse.
 struct BatchScratch {
-  TileBuffer basis;
-  TileBuffer kernel;
+  TileBuffer values;
   std::vector<TileView> known;
   std::vector<TileView> upcoming;
 };

@@ -39,7 +39,7 @@ Index expected_points(const Problem& problem, const Request& request) {
 }
 
 Index shortlist_rows(const Problem& problem, Storage storage, Index points) {
-  constexpr double share = 0.02;
+  constexpr double share = 0.01;
   constexpr Index spare_values = Index{6} << 20;
   const Index rows = problem.dictionary.most_rows();
   const Index values = spare_values + (storage == Storage::stored ? 2 * rows : 0);
@@ -71,7 +71,11 @@ Storage choose_storage(const Problem& problem, const Request& request) {
         "build sonde on a PETSc with 64-bit indices",
         size, 2 * m * m * size);
   }
-  if (residual_bytes(problem, Storage::stored, points) <= request.memory &&
+  constexpr double cached_values = 4e6;
+  const bool slower = problem.space->cheap() &&
+                      static_cast<double>(size) * static_cast<double>(points) > cached_values;
+  if (request.storage.value_or(slower ? Storage::recomputed : Storage::stored) == Storage::stored &&
+      residual_bytes(problem, Storage::stored, points) <= request.memory &&
       TileArray::fits(problem.comm(), size, m * NewtonValues::panel_steps)) {
     return Storage::stored;
   }

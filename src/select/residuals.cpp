@@ -58,13 +58,13 @@ class Residuals::Sweep {
     const Index d = picks_.subspace().dimension();
     const std::vector<double> weights = picks_.rule().weights();
     const Exclusions exclusions(dictionary, constraints_, picks_.points(), {});
-    scratch_.basis.reserve(m_ * d);
+    scratch_.values.reserve(m_ * d);
     std::vector<const double*> basis(m_);
     for (Index t = 0; t < dictionary.tiles(); ++t) {
       const Tile tile = dictionary.tile(t);
       const Scores own = scores(t);
       for (Index a = 0; a < m_; ++a) {
-        basis[a] = picks_.subspace().values(tile, a, scratch_.basis[a * d]);
+        basis[a] = picks_.subspace().values(tile, a, scratch_.values[a * d]);
       }
       own.start_s(basis, d, weights);
       picks_.space().diagonal(tile, own.p);

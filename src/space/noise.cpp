@@ -59,6 +59,7 @@ class NoisySpace final : public Space {
     return std::make_unique<NoisyColumns>(*signal_, variance_, centres);
   }
   [[nodiscard]] bool solves_columns() const override { return signal_->solves_columns(); }
+  [[nodiscard]] bool cheap() const override { return signal_->cheap(); }
   [[nodiscard]] double rounding() const override { return signal_->rounding() + DBL_EPSILON; }
   [[nodiscard]] const Space& signal() const override { return signal_->signal(); }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/space/sobolev.hpp>
@@ -15,18 +16,29 @@ using Column = std::array<double, tile_rows>;
 constexpr double widest_gauss_cutoff = 37;
 constexpr double default_gauss_cutoff = 16;
 
+/// On [0, 2], where its Taylor series is much faster than exp, and exact to rounding.
+[[gnu::always_inline]] inline double short_cosh(double t) {
+  constexpr auto series = [] {
+    std::array<double, 12> terms{1};
+    for (int j = 1; j < std::ssize(terms); ++j) terms[j] = terms[j - 1] / (2 * j * ((2 * j) - 1));
+    return terms;
+  }();
+  const double square = t * t;
+  double sum = series.back();
+#pragma GCC unroll 12
+  for (int j = std::ssize(series) - 2; j >= 0; --j) sum = (sum * square) + series[j];
+  return sum;
+}
+
 /// k = 2 cosh(1 + lo) cosh(1 - hi) / sinh 2
 SONDE_VECTORISED void h1_factors(const double* x, Interval axis, double* __restrict f,
                                  double* __restrict g) {
-  constexpr double e = std::numbers::e;
   const double slope = 2 / (axis.high - axis.low);
-  const double norm = 1 / std::sinh(2.0);
-  for (Index i = 0; i < tile_rows; ++i) f[i] = std::clamp(((x[i] - axis.low) * slope) - 1, -1., 1.);
-  exponentiate(f, 1);
+  const double norm = 2 / std::sinh(2.0);
   for (Index i = 0; i < tile_rows; ++i) {
-    const double inverse = 1 / f[i];
-    g[i] = (inverse * (e / 2)) + (f[i] * (1 / (2 * e)));
-    f[i] = norm * ((f[i] * e) + (inverse * (1 / e)));
+    const double t = std::clamp((x[i] - axis.low) * slope, 0., 2.);
+    f[i] = norm * short_cosh(t);
+    g[i] = short_cosh(2 - t);
   }
 }
 
@@ -86,19 +98,20 @@ SONDE_VECTORISED void gauss_factors(const double* x, const ErfcxSeries& series,
   }
 }
 
-/// f / g rises, so f(lo) g(hi) is the lesser of the two products.
+/// f rises and g falls, so f(lo) g(hi) takes the lesser f and the lesser g.
 SONDE_VECTORISED void markov_products(const double* rows, const double* centres, Index axes,
                                       Index count, double* __restrict out) {
-  for (Index j = 0; j < count; ++j) {
+  const auto lesser = [](double a, double b) { return a < b ? a : b; };
+  for (Index j = 0; j < count; ++j, centres += 2 * axes) {
     Column product;
-    product.fill(1);
-    for (Index a = 0; a < 2 * axes; a += 2) {
-      const double f = centres[(2 * axes * j) + a];
-      const double g = centres[(2 * axes * j) + a + 1];
+    for (Index i = 0; i < tile_rows; ++i) {
+      product[i] = lesser(rows[i], centres[0]) * lesser(column(rows, 1)[i], centres[1]);
+    }
+    for (Index a = 2; a < 2 * axes; a += 2) {
+      const double f = centres[a];
+      const double g = centres[a + 1];
       for (Index i = 0; i < tile_rows; ++i) {
-        const double left = column(rows, a)[i] * g;
-        const double right = column(rows, a + 1)[i] * f;
-        product[i] *= left < right ? left : right;
+        product[i] *= lesser(column(rows, a)[i], f) * lesser(column(rows, a + 1)[i], g);
       }
     }
     for (Index i = 0; i < tile_rows; ++i) column(out, j)[i] = product[i];
@@ -166,7 +179,11 @@ const Registered<SpaceMaker> h1_gauss_entry("h1-gauss", make_sobolev<Sobolev::h1
 }  // namespace
 
 SobolevSpace::SobolevSpace(Sobolev kind, Box box)
-    : kind_(kind), box_(std::move(box)), factors_(2 * std::ssize(box_)) {
+    : kind_(kind),
+      box_(std::move(box)),
+      factors_(2 * std::ssize(box_)),
+      factored_(std::ssize(box_)) {
+  std::fill_n(factored_.data(), factored_.width() * tile_rows, NAN);
   for (const auto [low, high] : box_) {
     if (kind == Sobolev::h1_gauss && std::max(-low, high) > widest_gauss_cutoff) {
       throw InputError("space.domain: h1-gauss overflows beyond +-{}, and [{}, {}] was asked for",
@@ -179,6 +196,9 @@ const double* SobolevSpace::factors(const Tile& tile) const {
   const double* coordinates = tile[Block::coordinates];
   for (Index a = 0; a < std::ssize(box_); ++a) {
     const double* x = column(coordinates, a);
+    // A pass asks for a tile's kernel and then for its diagonal.
+    if (std::memcmp(x, factored_[a], sizeof(Column)) == 0) continue;
+    std::memcpy(factored_[a], x, sizeof(Column));
     double* f = factors_[2 * a];
     double* g = factors_[(2 * a) + 1];
     if (kind_ == Sobolev::h1) {

@@ -19,6 +19,8 @@ struct Request {
   Random random{0};
   /// The bytes a rank may spend on residuals.
   double memory = std::numeric_limits<double>::infinity();
+  /// By default the faster. Storage::stored gives way where it does not fit.
+  std::optional<Storage> storage;
   Monitor* monitor = &Monitor::silent();
 };
 
@@ -38,7 +40,7 @@ struct Selection {
 [[nodiscard]] double residual_bytes(const Problem& problem, Storage storage, Index points);
 /// The points that a method is likely to take, for which it plans its memory.
 [[nodiscard]] Index expected_points(const Problem& problem, const Request& request);
-/// Stored if that fits the request's memory. Throws InputError if neither does.
+/// Throws InputError if neither fits the request's memory.
 [[nodiscard]] Storage choose_storage(const Problem& problem, const Request& request);
 
 // All below are collective, and give the same points on any rank count.

@@ -20,6 +20,7 @@ class SobolevSpace final : public Space {
 
   void diagonal(const Tile& tile, double* out) const override;
   [[nodiscard]] std::unique_ptr<KernelColumns> columns(const Points& centres) const override;
+  [[nodiscard]] bool cheap() const override { return box_.size() <= 8; }
   [[nodiscard]] double rounding() const override;
 
   /// On each axis the kernel is f(min(x,y)) g(max(x,y)). Returns the columns f, g of each axis in
@@ -30,6 +31,7 @@ class SobolevSpace final : public Space {
   Sobolev kind_;
   Box box_;
   TileBuffer factors_;
+  TileBuffer factored_;  ///< The coordinates that `factors_` belong to.
 };
 
 /// `space.domain` for that many axes, with the default of the job's `space.kind`.

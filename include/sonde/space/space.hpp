@@ -28,6 +28,8 @@ class Space {
   [[nodiscard]] virtual std::unique_ptr<KernelColumns> columns(const Points& centres) const = 0;
   /// Whether each new column costs a collective solve, so that none is asked for on a guess.
   [[nodiscard]] virtual bool solves_columns() const { return false; }
+  /// Whether computing a kernel value again is faster than fetching it from memory.
+  [[nodiscard]] virtual bool cheap() const { return false; }
 
   /// A bound on the error of a computed k(x,y), relative to sqrt(k(x,x) k(y,y)).
   [[nodiscard]] virtual double rounding() const = 0;

@@ -48,6 +48,12 @@ Found anneal(const SearchSpace& space, const Points& start, const Schedule& sche
   const Index cold = schedule.temperature > 0 ? std::min(schedule.sweeps, 3 + (schedule.sweeps / 8))
                                               : schedule.sweeps;
   const Index hot = schedule.sweeps - cold;
+  if (schedule.restarts) {
+    // Among few candidates the barrier may leave no way out of the start.
+    refresh(1);
+    swapper.set_temperature(1.5, schedule.random);
+    sweep();
+  }
   for (Index done = 0; done < hot; ++done) {
     const double progress = static_cast<double>(done) / static_cast<double>(hot);
     refresh(in_ratios(first_gap, last_gap, progress));

@@ -70,7 +70,7 @@ Index Exchange::sweeps_for(Index points, double share) const {
   const double work = std::max(6e9, 0.3 * n * pass(problem_.dictionary.size()));
   const double sweep = free * (pass(pool_.size()) + (12 * n * width)) * (swaps_fast() ? 1 : n / 2);
   // Each swap is a solve in some spaces, and the expected error has few poor local optima.
-  double useful = 64 + (16 * free);
+  double useful = std::max(64 + (16 * free), std::min(400.0, 2e7 / sweep));
   if (!goal_.weights.empty() || !swaps_fast()) useful = 24;
   if (problem_.space->solves_columns()) useful = 4;
   const double sweeps = request_.effort * share * std::min(useful, std::max(work / sweep, 6.0));
@@ -106,7 +106,8 @@ Found Exchange::best_of_chains(const Found& start, double share, bool warm, Rand
     for (Index chain = comm.rank(); chain < chains && best.merit < goal_.enough;
          chain += comm.size()) {
       const double temperature = warm ? 0.1 : 0.4;
-      Found found = search(first, {sweeps / chains, hot ? temperature : 0, random.stream(chain)});
+      Found found = search(first, {sweeps / chains, hot ? temperature : 0, random.stream(chain),
+                                   chain > 0 && !warm});
       if (found.merit <= best.merit) continue;
       best = std::move(found);
       best_chain = chain;

@@ -32,6 +32,8 @@ struct Schedule {
   /// The first sweep's; 0 takes improvements only.
   double temperature = 0;
   Random random{0};
+  /// Whether it first draws each point again, nearly at random.
+  bool restarts = false;
 };
 
 /// Simulated annealing, which ends in plain exchange. For candidates with one reading.
