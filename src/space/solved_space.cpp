@@ -55,7 +55,7 @@ class WholeColumns final : public KernelColumns {
     for (Index i = 0; i < tile.rows() && row >= 0; ++i) {
       // A row mostly follows the last, or repeats it for another kind of sensor.
       const Index index = tile.index(i);
-      if (!holds(row, index) && !holds(++row, index)) row = candidates_.row_of(index);
+      if (!holds(row, index)) row = holds(row + 1, index) ? row + 1 : candidates_.row_of(index);
       entries[i] = (row * readings_) + reading;
     }
     if (row >= 0) return true;

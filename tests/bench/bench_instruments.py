@@ -56,8 +56,8 @@ def write_inputs(side: int) -> None:
 def design(settings: list[str], options: str = "") -> tuple[float, dict[str, tuple[int, float]]]:
     """The whole run's seconds, and the count and seconds of each logged event."""
     # CHOLMOD would start threads, which slow the baseline down.
-    run = timed(["env", "OMP_THREAD_LIMIT=1", PROGRAM, "design", "job.toml", "-o", "out.h5", "--force",
-                 *(f"--set={setting}" for setting in settings),
+    run = timed(["env", "OMP_THREAD_LIMIT=1", PROGRAM, "design", "job.toml", "-o", "out.h5",
+                 "--force", *(f"--set={setting}" for setting in settings),
                  "--", "-log_view", ":log.txt", *options.split()])
     lines = [line.split() for line in Path("log.txt").read_text().splitlines()]
     return run.seconds, {words[0]: (int(words[1]), float(words[3]))
