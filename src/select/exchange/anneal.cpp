@@ -70,7 +70,23 @@ Found anneal(const SearchSpace& space, const Points& start, const Schedule& sche
     if (!changed && (gap < 0.01 || !space.goal.weights.empty())) break;
     gap = std::max(0.005, gap * (changed ? 0.8 : 0.3));
   }
-  refresh(1);
+  if (!space.goal.weights.empty()) {
+    refresh(1);
+    return best;
+  }
+  // Against the barrier a swap must raise lambda_min itself, but t has to follow each one.
+  constexpr double touching = 1e-4;
+  refresh(touching);
+  const Index count = start.rows() - first;
+  for (Index turn = 0, idle = 0, left = 2 * cold; idle < count && left > 0; ++turn, ++idle) {
+    const Index place = first + (turn % count);
+    const auto index = swapper.propose(place);
+    if (!index) continue;
+    swapper.swap(place, *index);
+    refresh(touching);
+    idle = 0;
+    --left;
+  }
   return best;
 }
 

@@ -96,7 +96,8 @@ Found Exchange::best_of_chains(const Found& start, double share, bool warm, Rand
   if (problem_.space->solves_columns()) return search(first, {sweeps});
 
   const bool hot = swaps_fast() && goal_.weights.empty();
-  const Index length = 6 + (3 * std::ssize(start.indices));
+  // Among few candidates, many short chains do better than a few long ones.
+  const Index length = 6 + std::min(3 * std::ssize(start.indices), pool_.size() / 6);
   const Index chains =
       hot && sweeps >= 24 ? std::clamp<Index>(sweeps / length / 2 * 2, 2, 4096) : 1;
   const Comm comm = problem_.comm();

@@ -40,7 +40,7 @@ Metric::Metric(const Goal& goal, const Factorisation& factors, double tightness)
   const double least = eigenvalues(shifted).front();
   merit = merit_of_mu(factors.safe_mu(least));
   // The least gap keeps a singular G usable.
-  const double shift = least - std::max((1 - tightness) * least, 1e-8);
+  const double shift = least - std::max((1 - tightness) * least, least > 1e-10 ? 1e-13 : 1e-8);
   for (Index i = 0; i < shifted.rows(); ++i) shifted(i, i) -= shift;
   if (!cholesky(shifted)) throw SolverError("the Gramian of a design is not finite");
   shifted = invert_lower(std::move(shifted));
