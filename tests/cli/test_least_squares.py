@@ -298,7 +298,8 @@ def test_four_gradient_sites_a_dimension_are_well_conditioned_in_h1(sonde):
 
 
 @pytest.mark.parametrize("points, condition, keys", [
-    (247, 3, ['space.measure = "uniform"', 'dictionary.generate = "uniform"']),
+    (247, 3, ['space.measure = "uniform"', 'dictionary.generate = "uniform"',
+              "design.effort = 0.3"]),
     (198, 2, ["design.effort = 0.3"]),
     (165, 3, ["design.effort = 0.3"]),
 ])

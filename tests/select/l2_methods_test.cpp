@@ -170,6 +170,20 @@ TEST(L2Bounds, TheEndsOfALargeSpectrumAreBounded) {
   }
 }
 
+TEST(L2Auto, KeepsSparePointsOutOfTheFarTails) {
+  const Model model = polynomial_model(1, 4, AxisMeasure::gaussian(0, 1));
+  const Design design = run_method(model, "auto", {.points = 40});
+  const Matrix x = design.points.matrix(Block::coordinates);
+  EXPECT_LT(certify(model, design).condition(), 1.01);
+  EXPECT_TRUE(std::ranges::all_of(x.values(), [](double t) { return std::abs(t) < 6.5; }));
+}
+
+TEST(L2Auto, CanTakeNearlyEveryCandidate) {
+  const Model model =
+      domain_model(uniform_dictionary(all_ranks(), {{0, 1}}, 2000, Random(1)), up_to_degree(1, 9));
+  EXPECT_EQ(run_method(model, "auto", {.points = 1999, .effort = 0}).size(), 1999);
+}
+
 TEST(L2Auto, MatchesTheBestSubsetOfASmallDictionary) {
   for (const int seed : {1, 2, 3}) {
     const Dictionary cloud = uniform_dictionary(all_ranks(), {{0, 1}, {0, 1}}, 8, Random(seed));

@@ -15,6 +15,8 @@ namespace {
 constexpr double stage_operations = 3e11;
 /// What all further starts of a small design may cost.
 constexpr double restart_operations = 3e9;
+/// Of a sweep. It falls to 0 before the last fifth of the sweeps.
+constexpr double first_tolerance = 0.06;
 
 Index affordable(double effort, double cost, double most) {
   return std::llround(effort * std::min(stage_operations / cost, most));
@@ -31,16 +33,17 @@ Index polish_evaluations(const Model& model, Index points, double effort) {
   return affordable(effort, evaluation_cost(model, points), points_move(model) ? 300 : 100);
 }
 
-/// Gauss's rule makes A'A the identity: on one axis for any size, and on several if its grid has
-/// just that many points.
+/// Gauss's rule makes A'A the identity, if its grid has just `size` points. On one axis it can have
+/// more than the least, unless those would stand far out in the law's tails.
 std::optional<Design> gauss_design(const Model& model, Index size) {
   if (!points_move(model)) return std::nullopt;
   const MultiIndex top = highest(model.indices);
   std::vector<AxisRule> rules;
   double count = 1;
   for (std::size_t k = 0; k < top.size() && count <= static_cast<double>(size); ++k) {
-    const Index nodes = top.size() == 1 ? std::max<Index>(size, top[k] + 1) : top[k] + 1;
-    if (nodes > model.axes[k].measure.max_degree() + 1) return std::nullopt;
+    const Index least = top[k] + 1;
+    const bool stretches = top.size() == 1 && size <= 8 * least && model.axes[k].measure.is_mild();
+    const Index nodes = stretches ? std::max(size, least) : least;
     rules.push_back(model.axes[k].rule(nodes));
     count *= static_cast<double>(rules.back().nodes.size());
   }
@@ -81,8 +84,8 @@ class AutoSearch {
       request_.monitor->progress(fmt::format("{} points", size), static_cast<double>(step),
                                  static_cast<double>(rounds + 1));
       const Random random = request_.random.stream(size).stream(step);
-      last_ =
-          step < rounds ? exchanged(last_, size, random, step == 0) : best_of_starts(size, random);
+      last_ = step < rounds ? exchanged(last_, size, random, step, step == 0)
+                            : best_of_starts(size, random);
       ++step;
       request_.monitor->checkpoint(stage, state);
     }
@@ -112,7 +115,7 @@ class AutoSearch {
     const double cost = sweep_cost(size);
     const bool plenty = size * model_.most_readings() > 8 * model_.dimension();
     if (plenty && size > 100 && 3 * cost > stage_operations * request_.effort) return 0;
-    const double most = (points_move(model_) ? 2 : 16) / (warm_ ? 2.0 : 1.0);
+    const double most = (points_move(model_) ? 2 : 32) / (warm_ ? 2.0 : 1.0);
     return std::max<Index>(1, affordable(request_.effort, cost, most));
   }
   [[nodiscard]] bool pool_holds_all(Index size) const {
@@ -142,16 +145,19 @@ class AutoSearch {
     return join(some, sampler_.draw(random, {0, count - some.size()}));
   }
 
-  Design exchanged(Design from, Index size, Random random, bool first = false) {
+  Design exchanged(Design from, Index size, Random random, Index round, bool first) {
     const LogEvent event("l2 exchange");
     if (from.size() > 0) sampler_.weigh(from);
     const Design pool = without_repeats(join(from, offered(size, random, first)), from.size());
-    const Index most = pool_holds_all(size) ? sweeps(size) : 1;
+    const Index all = sweeps(size);
+    const Index end = pool_holds_all(size) ? all : round + 1;
     return on_root(model_.comm, [&] {
       Exchange exchange(model_, pool, request_.fixed.size(), from.size(), size);
       exchange.resize(size);
-      for (Index sweep = 0; sweep < most; ++sweep) {
-        if (!exchange.sweep()) break;
+      for (Index sweep = round; sweep < end; ++sweep) {
+        const double done = static_cast<double>(sweep + 1) / static_cast<double>(all);
+        const double tolerance = all < 4 ? 0 : first_tolerance * std::max(1 - (done / 0.8), 0.0);
+        if (!exchange.sweep(tolerance)) break;
       }
       return pool.subset(exchange.members());
     });
@@ -162,6 +168,10 @@ class AutoSearch {
     Design design = request_.fixed;
     for (Index round = 0; round < 8 && design.size() < size; ++round) {
       design = join(design, sampler_.draw(random, {round * size, (round + 1) * size}));
+      design = without_repeats(design, request_.fixed.size());
+    }
+    if (design.size() < size) {
+      design = join(design, prominent_candidates(model_, size));
       design = without_repeats(design, request_.fixed.size());
     }
     design = design.first(std::min(size, design.size()));
@@ -193,7 +203,7 @@ class AutoSearch {
     for (Index start = 0; start < starts && least > enough(); ++start) {
       Design design = request_.fixed;
       for (Index round = 0; round < rounds; ++round) {
-        design = exchanged(design, size, random.stream(start).stream(round));
+        design = exchanged(design, size, random.stream(start).stream(round), round, false);
       }
       design = polished(std::move(design));
       // The margin keeps rounding from choosing between two copies of one optimum.

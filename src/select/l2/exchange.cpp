@@ -330,10 +330,11 @@ std::vector<Index> Exchange::successors(std::span<const Index> leaving) const {
   return found;
 }
 
-bool Exchange::sweep() {
+bool Exchange::sweep(double tolerance) {
   const std::vector<Index> before = members_;
-  // One row takes at most one eigenvalue past the barrier, and a candidate can bring it back.
-  set_barrier(most_rows_ == 1 ? 0.5 : 0);
+  // A close barrier aims at the least eigenvalue. One row takes at most one past it, and a
+  // candidate can bring that back.
+  set_barrier(most_rows_ == 1 && tolerance == 0 ? 0.5 : 0);
   const Index batch =
       std::clamp<Index>(dimension_ / 6, 1, (window_rows / 2 / (most_rows_ * most_rows_)) + 1);
   for (Index start = fixed_; start < std::ssize(members_); start += batch) {
@@ -350,9 +351,8 @@ bool Exchange::sweep() {
       trial = window;
       const double loss = trial.move(i, -1);
       const Index best = trial.best(open, 1).second;
-      if (best < 0 || trial.move(best, 1) + loss >= -1e-6 * std::abs(loss) || trial.crossed()) {
-        continue;
-      }
+      const double bar = ((tolerance - 1e-6) * std::abs(loss)) - loss;
+      if (best < 0 || trial.move(best, 1) >= bar || trial.crossed()) continue;
       std::swap(window, trial);
       open[best] = false;
       moves.insert(moves.end(), {{points[best], 1}, {points[i], -1}});

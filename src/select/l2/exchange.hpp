@@ -17,8 +17,10 @@ class Exchange {
   /// Adds the best points, while there are any, or removes those that are missed least. Returns
   /// them in that order.
   std::vector<Index> resize(Index size);
-  /// Offers each point's place to the best candidate. False if nothing changed.
-  bool sweep();
+  /// Offers each point's place to the best candidate. It may raise the potential by up to
+  /// `tolerance` times what the point is worth, which leads out of local optima. False if nothing
+  /// changed.
+  bool sweep(double tolerance);
   /// Places in the pool, the fixed ones first.
   [[nodiscard]] const std::vector<Index>& members() const { return members_; }
 

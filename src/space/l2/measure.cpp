@@ -109,10 +109,7 @@ Interval AxisMeasure::reach(Index degree) const {
           discs.high + slack > whole.high ? whole.high : discs.high};
 }
 
-Index AxisMeasure::max_degree() const {
-  const bool mild = family == Family::jacobi && std::max(low_exponent, high_exponent) <= 20;
-  return mild ? limits::dimension : 150;
-}
+Index AxisMeasure::max_degree() const { return is_mild() ? limits::dimension : 150; }
 
 Recurrence AxisMeasure::recurrence(Index count) const {
   if (family == Family::jacobi) return jacobi_recurrence(high_exponent, low_exponent, count);

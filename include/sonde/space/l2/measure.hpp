@@ -38,6 +38,10 @@ struct AxisMeasure {
   [[nodiscard]] bool is_uniform() const {
     return family == Family::jacobi && low_exponent == 0 && high_exponent == 0;
   }
+  /// Bounded, and with no long tail of negligible mass.
+  [[nodiscard]] bool is_mild() const {
+    return family == Family::jacobi && low_exponent <= 20 && high_exponent <= 20;
+  }
   [[nodiscard]] double to_standard(double x) const;
   [[nodiscard]] double from_standard(double t) const;
   /// dx / dt
