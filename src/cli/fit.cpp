@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sonde/parallel/limits.hpp>
+#include <sonde/space/mesh_product.hpp>
 #include <sonde/space/sobolev.hpp>
 
 #include "cli/design.hpp"
@@ -82,6 +84,14 @@ void require_enough_readings(const Arguments& arguments, const Values& values, I
   }
 }
 
+/// The kernel matrix, its factor and that of one pattern of gaps; and a few copies of the readings.
+void require_fit_memory(Invocation& call, const Values& values, Index dimension) {
+  const auto rows = static_cast<double>(values.readings.rows());
+  const auto columns = static_cast<double>(values.fields() + dimension);
+  require_memory(fmt::format("a fit of {} fields from {} readings", values.fields(), rows),
+                 8 * rows * ((3 * rows) + (4 * columns)), read_memory(call.comm, call.job));
+}
+
 void require_finite_mu(const Arguments& arguments, const Fit& fit, const Values& values,
                        const DesignKeys& keys) {
   const GapPattern& worst = worst_pattern(fit);
@@ -114,7 +124,8 @@ void note_unused_readings(Monitor& monitor, const Fit& fit, const Values& values
 
 /// Moves the model to the places of --at.
 void evaluate_elsewhere(Invocation& call, FieldModel& model) {
-  if (model.places.has(Block::kernel) || model.space->solves_columns()) {
+  if (model.places.has(Block::kernel) || model.space->solves_columns() ||
+      dynamic_cast<const MeshProduct*>(model.space.get()) != nullptr) {
     throw InputError("--at: this space is known on its mesh only; leave --at out");
   }
   model.places = read_call_places(call, model.places.geometry());
@@ -147,6 +158,7 @@ Outcome run_fit(Invocation& call) {
   const DesignKeys keys = keys_of_setting(design, problem);
   const Values values = read_call_values(call, keys);
   require_enough_readings(arguments, values, uses_subspace ? problem.dimension() : 1);
+  require_fit_memory(call, values, problem.dimension());
   FieldModel model = field_model(problem, points);
   if (!arguments.at.empty()) evaluate_elsewhere(call, model);
 

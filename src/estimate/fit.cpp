@@ -18,7 +18,7 @@ Fit group_by_gaps(Factorisation factors, const Matrix& readings) {
   for (Index field = 0; field < readings.cols(); ++field) {
     std::vector<Index> missing;
     for (Index row = 0; row < readings.rows(); ++row) {
-      if (std::isnan(readings(row, field))) missing.push_back(row);
+      if (std::isnan(readings(row, field)) && fit.factors.informative[row]) missing.push_back(row);
     }
     const auto [entry, is_new] = numbers.try_emplace(missing, std::ssize(fit.patterns));
     if (is_new) fit.patterns.push_back({.missing = std::move(missing)});

@@ -81,7 +81,12 @@ double bounded_noise_factor(Settings& job, Index readings) {
 }
 
 void add_noise(Settings& job, Problem& problem) {
-  if (!job.has("space.noise")) return;
+  if (!job.has("space.noise")) {
+    for (const auto& [key, value] : job.values()) {
+      if (key.starts_with("space.noise_")) job.fail(key, "has no effect without space.noise");
+    }
+    return;
+  }
   const std::string kernel =
       job.choice("space.noise_kernel",
                  {"white", "bounded", "matern", "gaussian", "h1", "h10", "h1-gauss"}, "white");

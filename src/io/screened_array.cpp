@@ -82,8 +82,8 @@ class ScreenedArray final : public Array {
     if (fill == suspects_.end()) return;
     if (stands_alone(value)) {
       throw InputError(
-          "{0}: {1:g} looks like a fill value, but no attribute says so; give missing = {1:g} if "
-          "it is one, or missing = nan if it is real",
+          "{0}: {1:g} looks like a fill value, but no attribute says so; set `missing` (for fit, "
+          "--missing) to {1:g} if it is one, or to nan if it is real",
           place(flat), *fill);
     }
     suspects_.erase(fill);

@@ -125,6 +125,15 @@ void require_listed(const GatheredField& field, const PointFinder& finder) {
       finder.describe(absent - field.listed.begin()));
 }
 
+/// Some programs mark a failure with the greatest double, whose square overflows.
+void require_moderate(const GatheredField& field, const PointFinder& finder) {
+  const auto huge =
+      std::ranges::find_if(field.readings, [](double x) { return std::abs(x) > 1e150; });
+  if (huge == field.readings.end()) return;
+  throw InputError("{0}: at {1}: {2} is too large to fit; if it marks a gap, give --missing {2}",
+                   field.source->origin, finder.describe(huge - field.readings.begin()), *huge);
+}
+
 Values read_values_here(const ValueFiles& files, const DesignKeys& design) {
   const PointFinder finder(design);
   const std::vector<ValueBlock> blocks = read_blocks(files, design);
@@ -136,6 +145,7 @@ Values read_values_here(const ValueFiles& files, const DesignKeys& design) {
   values.readings = Matrix(design.points() * design.readings_each(), std::ssize(fields));
   for (Index j = 0; j < values.fields(); ++j) {
     require_listed(fields[j], finder);
+    require_moderate(fields[j], finder);
     std::ranges::copy(fields[j].readings, values.readings.col(j).begin());
     values.labels.push_back(fields[j].label.empty() ? std::to_string(j) : fields[j].label);
   }

@@ -41,12 +41,12 @@ std::string xdmf_attribute(std::string_view name, std::string_view item) {
 }
 
 std::string xdmf_cloud(std::string_view name, Index points, std::string_view places,
-                       std::string_view rest) {
+                       std::string_view rest, Index axes = 3) {
   return fmt::format(
       "<Grid Name=\"{}\" GridType=\"Uniform\">\n"
       "<Topology TopologyType=\"Polyvertex\" NumberOfElements=\"{}\" NodesPerElement=\"1\"/>\n"
-      "<Geometry GeometryType=\"XYZ\">{}</Geometry>\n{}</Grid>\n",
-      name, points, places, rest);
+      "<Geometry GeometryType=\"{}\">{}</Geometry>\n{}</Grid>\n",
+      name, points, axes == 2 ? "XY" : "XYZ", places, rest);
 }
 
 /// The design is small, so its numbers stand in the XML itself.
@@ -81,6 +81,18 @@ std::string design_grid(const DesignTable& table) {
   }
   return xdmf_cloud("design", table.rows, xdmf_item(fmt::format("{} 3", table.rows), "XML", places),
                     attributes);
+}
+
+/// The sample of the dictionary that a design keeps, which shows its domain.
+std::string candidate_grid(const Results& results, const std::string& file) {
+  const auto sample = results.datasets.find("/dictionary/points");
+  if (sample == results.datasets.end()) return "";
+  const Index points = sample->second.shape.front();
+  const Index axes = sample->second.shape.back();
+  if (axes != 2 && axes != 3) return "";
+  const std::string places =
+      xdmf_item(fmt::format("{} {}", points, axes), "HDF", xml_text(file + ":" + sample->first));
+  return xdmf_cloud("candidates", points, places, "", axes);
 }
 
 /// The fields of a fit become steps in time.
@@ -160,6 +172,7 @@ void write_xdmf(Comm comm, const std::filesystem::path& results_path, const Resu
     std::ofstream out(staged.path());
     out << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n<Domain>\n"
         << (design.rows > 0 ? design_grid(design) : "")
+        << candidate_grid(results, results_path.filename().string())
         << field_grids(results, results_path.filename().string()) << "</Domain>\n</Xdmf>\n";
     out.close();
     if (!out) throw InputError("{}: cannot write", xdmf_path(results_path).string());

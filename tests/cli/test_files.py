@@ -191,3 +191,22 @@ def test_whole_fields_and_places_may_come_on_grids(sonde):
     with h5py.File("fit.h5") as file:
         np.testing.assert_array_equal(file["fit/field"][:][:, ::-1], expected)
     assert "another grid" in sonde(*fit, "turned.nc", status=2).stderr
+
+
+@pytest.mark.parametrize("command, job", [
+    ("design", "space = {kind = 'l2', measure = ['uniform', 'uniform']}\nsubspace.degree = 1\n"
+               "design.points = 5"),
+    ("design", "snapshots = {file = 'u.npy', coordinates = 'p.npy'}\ndesign.points = 3"),
+    ("study", "space.kind = 'h1'\nstudy = {kind = 'phase', dimensions = [2], trials = 3}"),
+])
+def test_xarray_opens_every_group_of_the_other_results(sonde, command, job):
+    np.save("p.npy", POINTS)
+    np.save("u.npy", np.sin(np.outer(np.arange(20), POINTS[:, 0]) / 500))
+    Path("job.toml").write_text(job)
+    sonde(command, "job.toml", "-o", "out.h5")
+    with netCDF4.Dataset("out.h5") as file:
+        groups = list(file.groups)
+    assert command in groups
+    for group in groups:
+        dimensions = xarray.load_dataset("out.h5", group=group, engine="netcdf4").dims
+        assert not any(name.startswith("phony") for name in dimensions)

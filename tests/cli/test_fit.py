@@ -210,10 +210,12 @@ def test_bad_input_is_named_once(sonde, points):
         (ones, ["--at", "far.csv"], "far.csv"),
         (ones, ["--set", "space.noise=x"], "space.noise"),
         (ones, ["--set", "space.noise=[1, 2]"], "14 values"),
+        (ones, ["--set", "space.noise_kernel=bounded"], "without space.noise"),
+        (np.ones((3000, 14)), ["--set", "run.memory=1M"], "a fit of 3000 fields"),
         (ones, ["--set", "space.kind=h1-gauss", "--set", "subspace.kind=fourier"], "h10"),
     ]
     for number, (values, options, cause) in enumerate(cases):
-        errors = fit(sonde, values, *options, status=2, ranks=2 if number % 3 == 0 else 1).stderr
+        errors = fit(sonde, values, *options, status=2, ranks=2 if number in (0, 6) else 1).stderr
         assert errors.count("sonde:") == 1 and cause in errors, errors
         assert not Path("fit.h5").exists()
 

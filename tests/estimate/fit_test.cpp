@@ -290,6 +290,18 @@ TEST(Fit, AGapActsAsIfItsPointWereAbsent) {
   for (Index i = 0; i < last; ++i) EXPECT_NEAR(field(i, 0), readings(i, 4), 1e-9);
 }
 
+TEST(Fit, AReadingThatTellsNothingIsNoGap) {
+  const auto space = std::make_shared<SobolevSpace>(Sobolev::h10, Box{{-1, 1}});
+  Matrix coordinates(2, 1);
+  coordinates(1, 0) = 1;
+  const KernelSpan span(space, polynomials(*space, 0), coordinates, 2);
+  Matrix readings(2, 1, 3);
+  readings(1, 0) = NAN;
+  const Fit fit = span.fit(readings, Estimator::pbdw);
+  EXPECT_TRUE(fit.patterns[0].missing.empty());
+  EXPECT_NEAR(evaluate(fitted_fields(span.model(), fit), span.places, {0, 1})(0, 0), 3, 1e-12);
+}
+
 TEST(Fit, TooFewReadingsAreInterpolated) {
   const KernelSpan span = seeded_span(0);
   Matrix readings(span.count, 2, NAN);

@@ -136,6 +136,7 @@ TEST_F(ValueTables, AMismatchIsNamed) {
   expect_refusal({"id,x\na,-1\nb,0.33\n=c,1\n"}, "no column holds values");
   expect_refusal({"id,u\na,1\nb,inf\n=c,3\n"}, "line 3, column u");
   expect_refusal({"id,u\na,1\nb,-9999\n=c,3\n"}, "at b: -9999 looks like a fill value");
+  expect_refusal({"id,u\na,1\nb,1e308\n=c,3\n"}, "at b: 1e+308 is too large");
   expect_refusal({"id,u,v\na,failed,1\nb,2,2\n=c,3,3\n"}, "failed");
 }
 

@@ -9,7 +9,15 @@ from matplotlib.axes import Axes
 from .page import BLUE, COLOURS, GREY, RED, Page, Panel, chart, log_y
 from .paint import marker_area, shade_domain
 from .places import NO_DATA, Frame, varying_axes
-from .results import Array, Choices, bound, numbers, read_design
+from .results import Array, Choices, bound, numbers, plain, read_design, texts
+
+
+def point_groups(file: h5py.File) -> list[str]:
+    """What the colours tell apart: kinds of sensor if there are several, or else campaigns."""
+    kinds = texts(file["design/kind"]) if "design/kind" in file else []
+    if len(set(kinds)) > 1:
+        return [plain(kind) for kind in kinds]
+    return [f"campaign {number}" if number else "given" for number in file["design/campaign"]]
 
 
 def draw_points(file: h5py.File, heights: Array, height_label: str, axes: Axes) -> None:
@@ -27,15 +35,17 @@ def draw_points(file: h5py.File, heights: Array, height_label: str, axes: Axes) 
         chart(axes, "", "", "", counts=False)
     elif "dictionary/points" in file:
         shade_domain(axes, *(sample[:, axis] for axis in frame.shown))
-    campaigns = numbers(file.get("design/campaign", np.zeros(len(design.points))))
-    for position, campaign in enumerate(np.unique(campaigns)):
+    groups = point_groups(file)
+    names = list(dict.fromkeys(groups))
+    for position, name in enumerate(names):
         axes.scatter(
-            *(x[campaigns == campaign] for x in columns), s=marker_area(len(campaigns)),
+            *(x[np.array(groups) == name] for x in columns), s=marker_area(len(groups)),
             color=COLOURS[(position + 1) % len(COLOURS)], edgecolor="white", linewidth=0.4,
-            zorder=3, label=f"campaign {campaign:g}",
+            zorder=3, label=name,
         )
-    if np.ptp(campaigns) > 0:
-        axes.legend(frameon=True)
+    if len(names) > 1:
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0,
+                    handletextpad=0, columnspacing=0.5)
     frame.label(axes, "Points" + (f", along 2 of {len(varying)} axes" if len(varying) > 2 else ""))
     if len(frame.shown) == 1 and np.isfinite(heights).any():
         axes.set_ylabel(height_label)
