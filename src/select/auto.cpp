@@ -171,7 +171,11 @@ Selection greedy_then_exchange(const Problem& problem, const Request& request, R
     if (const auto indices = search.run()) {
       selection.points = in_greedy_order(problem, request.constraints, rule, *indices);
     }
-    if (search.met()) selection.shortfall.clear();
+    if (search.met()) {
+      selection.shortfall.clear();
+    } else if (goal.robust && request.mu && !request.points && selection.shortfall.empty()) {
+      selection.shortfall = fmt::format("the search ended at {} points", selection.points.rows());
+    }
   }
   journal.close();
   return selection;

@@ -1,6 +1,7 @@
 // Exact greedy selection in few passes: guess on a shortlist, then verify on all candidates.
 #include <algorithm>
 #include <cmath>
+#include <sonde/certificate/certificate.hpp>
 #include <sonde/parallel/petsc.hpp>
 
 #include "select/footprint.hpp"
@@ -51,7 +52,7 @@ class Greedy {
     if (ran_dry && (request_.points || request_.mu)) {
       residuals_.stop_storing();
       selection.shortfall = why_none_is_left(problem_.dictionary, picks_, constraints_);
-    } else if (!ran_dry && !request_.points && !reached()) {
+    } else if (picks_.size() >= most_ && !request_.points && !reached()) {
       selection.shortfall = fmt::format("the search stopped at its cap of {} points", most_);
     }
     return selection;
@@ -59,7 +60,11 @@ class Greedy {
 
  private:
   [[nodiscard]] bool reached() const {
-    return request_.mu && problem_.comm().any(picks_.reaches(*request_.mu));
+    const Comm comm = problem_.comm();
+    if (!request_.mu || !comm.any(picks_.reaches(*request_.mu))) return false;
+    // The certificate gives way to rounding, and has the last word.
+    return comm.any(certify(*problem_.space, *problem_.subspace, picks_.points()).mu <=
+                    *request_.mu);
   }
   [[nodiscard]] bool done() const { return picks_.size() >= most_ || reached(); }
 

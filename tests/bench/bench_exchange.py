@@ -48,7 +48,8 @@ def design(job: Path, method: str, target: str) -> tuple[float, int, float]:
 
 
 def main() -> None:
-    header("problem", "d", "μ at n = d: eta", "logdet", "auto", "s", "n for μ ≤ 2: eta", "auto", "s")
+    header("problem", "d", "μ at n = d: eta", "logdet", "auto", "s",
+           "n for μ ≤ 2: eta", "auto", "s")
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder) / "extrema.npy", np.cos(np.pi * np.arange(2000) / 1999)[:, None])
         job = Path(folder) / "job.toml"

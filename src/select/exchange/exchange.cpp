@@ -73,8 +73,16 @@ Index Exchange::sweeps_for(Index points, double share) const {
   double useful = std::max(64 + (16 * free), std::min(400.0, 2e7 / sweep));
   if (!goal_.weights.empty() || !swaps_fast()) useful = 24;
   if (problem_.space->solves_columns()) useful = 4;
-  const double sweeps = request_.effort * share * std::min(useful, std::max(work / sweep, 6.0));
-  return static_cast<Index>(std::ceil(std::min(sweeps, 1e9)));
+  // Near n = d a few sweeps gain much, and are worth their cost. Far beyond it they gain little.
+  const double least =
+      6 * std::pow(std::min(1.0, static_cast<double>(problem_.dimension()) / n), 2);
+  const double sweeps = request_.effort * std::min(useful, std::max(work / sweep, least));
+  return sweeps < 0.5 ? 0 : static_cast<Index>(std::ceil(share * sweeps));
+}
+
+bool Exchange::worthwhile(const Found& found) const {
+  return !found.indices.empty() &&
+         sweeps_for(request_.constraints.fixed.rows() + std::ssize(found.indices), 1) > 0;
 }
 
 Found Exchange::search(const Points& start, const Schedule& schedule) const {
@@ -124,7 +132,7 @@ Found Exchange::best_of_chains(const Found& start, double share, bool warm, Rand
 Found Exchange::improve(const Found& start, double share, bool warm) {
   const LogEvent event("SondeExchange");
   const Random random = request_.random.stream(0x73776170).stream(searches_++);
-  if (start.indices.empty()) return start;
+  if (!worthwhile(start)) return start;
   request_.monitor->progress("exchange", static_cast<double>(searches_), 0);
   const Found found =
       assess(journal_.run([&] { return best_of_chains(start, share, warm, random).indices; }));
@@ -132,7 +140,7 @@ Found Exchange::improve(const Found& start, double share, bool warm) {
 }
 
 void Exchange::enrich(const Found& found) {
-  if (whole_ || !swaps_fast() || found.indices.empty()) return;
+  if (whole_ || !swaps_fast() || !worthwhile(found)) return;
   const Index count = std::max<Index>(2, pool_rows_ * 2 / 5 / std::ssize(found.indices));
   std::vector<Index> indices = journal_.run([&] {
     return find_challengers(problem_, request_.constraints, goal_, design(found), count);

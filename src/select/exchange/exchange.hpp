@@ -32,6 +32,7 @@ class Exchange {
   [[nodiscard]] bool swaps_fast() const { return problem_.space->readings() == 1; }
   void set_pool(std::vector<Index> indices);
   [[nodiscard]] Index sweeps_for(Index points, double share) const;
+  [[nodiscard]] bool worthwhile(const Found& found) const;
   [[nodiscard]] Found search(const Points& start, const Schedule& schedule) const;
   [[nodiscard]] Found best_of_chains(const Found& start, double share, bool warm,
                                      Random random) const;

@@ -37,7 +37,10 @@ Found harden(const SearchSpace& space, const Points& start, const Schedule& sche
   std::vector<Index> indices = new_indices(start, space.constraints);
   std::vector<double> mu = failures(start);
   Found best{indices, std::pow(std::ranges::max(mu), -2)};
-  const Index trials = schedule.sweeps * std::ssize(indices);
+  // A trial factors the design, which for many points costs more than a pass over the pool.
+  const auto width = static_cast<double>(start.rows() + problem.dimension());
+  const auto trials = static_cast<Index>(
+      static_cast<double>(schedule.sweeps * std::ssize(indices)) * std::min(1.0, 100 / width));
   for (Index trial = 0; trial < trials && best.merit < space.goal.enough && start.rows() > 1;) {
     const Random random = schedule.random.stream(trial++);
     const Index absent = critical_point(mu, random.stream(0));
