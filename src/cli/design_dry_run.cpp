@@ -88,6 +88,8 @@ TimeEstimate estimate_selection(const Problem& problem, const Request& request,
   return {comm.max(own.whole), comm.max(own.divisible)};
 }
 
+}  // namespace
+
 std::string sbatch_lines(double ranks, double bytes, double seconds) {
   // Nodes differ, and a job that runs out of time waits in the queue again.
   const auto minutes = static_cast<Index>(std::ceil(3 * seconds / 60)) + 2;
@@ -95,8 +97,6 @@ std::string sbatch_lines(double ranks, double bytes, double seconds) {
       "#SBATCH --ntasks={:.0f}\n#SBATCH --mem-per-cpu={:.0f}M\n#SBATCH --time={:02}:{:02}:00\n",
       ranks, std::ceil(1.25 * bytes / 0x1p20), minutes / 60, minutes % 60);
 }
-
-}  // namespace
 
 std::string describe_dry_run(const Problem& problem, const Request& request, const Method& method,
                              const MemoryPlan& plan, double setup) {

@@ -11,12 +11,6 @@ namespace {
 /// The program, its libraries and its buffers.
 constexpr double program_bytes = 150e6;
 
-double peak_bytes_so_far(Comm comm) {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return comm.max(1024 * static_cast<double>(usage.ru_maxrss));
-}
-
 double stored_block_bytes(const Dictionary& dictionary) {
   Index width = 0;
   for (int block = 0; block < block_count; ++block) {
@@ -38,6 +32,12 @@ double design_matrix_bytes(const Problem& problem, Index points) {
 }
 
 }  // namespace
+
+double peak_bytes_so_far(Comm comm) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return comm.max(1024 * static_cast<double>(usage.ru_maxrss));
+}
 
 double MemoryPlan::room() const {
   // A small run.memory is meant for the arrays, so the program takes at most a part of it.

@@ -42,4 +42,10 @@ void follow_plan(const MemoryPlan& plan, Problem& problem, Request& request);
                                            const Method& method, const MemoryPlan& plan,
                                            double setup);
 
+/// The most that any rank's process has held.
+[[nodiscard]] double peak_bytes_so_far(Comm comm);
+
+/// What to ask Slurm for, with margins on a rank's `bytes` and on `seconds`. Not collective.
+[[nodiscard]] std::string sbatch_lines(double ranks, double bytes, double seconds);
+
 }  // namespace sonde

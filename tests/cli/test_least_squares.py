@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from pathlib import Path
 
 import h5py
@@ -256,6 +257,12 @@ def test_auto_finds_the_few_rows_that_matter(sonde):
     sonde("design", job('subspace.kind = "file"', 'subspace.file = "matrix.npy"',
                         "design.points = 20"), "-o", "d.h5")
     assert sorted(read("d.h5", "design/index")) == list(range(1000, 21000, 1000))
+
+
+def test_a_dry_run_allows_for_the_gramian(sonde):
+    done = sonde("design", job("space.axes = 20", "subspace.degree = 3"), "--dry-run")
+    megabytes = int(re.search(r"--mem-per-cpu=(\d+)M", done.stdout)[1])
+    assert 5 * 8 * 1771**2 < megabytes * 2**20 < 2e9 and "#SBATCH --time" in done.stdout
 
 
 def test_a_rank_deficient_design_is_reported_and_never_fitted(sonde):

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <sonde/parallel/limits.hpp>
 
+#include "cli/l2/dry_run.hpp"
 #include "cli/l2/sites.hpp"
 #include "io/l2/model.hpp"
 #include "io/problem.hpp"
@@ -186,9 +187,12 @@ Outcome run_l2_design(Invocation& call) {
   report_chernoff(job, model, *method.sampler, request.condition, plan);
   job.reject_unread("design");
   job.reject_unread("constraints");
-  if (call.arguments.dry_run) return plan;
-
   const double ready = MPI_Wtime();
+  if (call.arguments.dry_run) {
+    plan.summary += describe_needs(model, method, request, ready - start);
+    return plan;
+  }
+
   const Selection selection = method.select(request);
   const double selected = MPI_Wtime();
   Outcome outcome = report_l2_design(model, selection.design, given.lineage, request.condition);

@@ -94,6 +94,15 @@ class AutoSearch {
     return last_;
   }
 
+  [[nodiscard]] Work work(Index size) const {
+    const auto evaluations = static_cast<double>(polish_evaluations(model_, size, request_.effort));
+    const Index rows = std::max(size + pool_size(size), 6 * size) * model_.most_readings();
+    return {2,
+            (2 * static_cast<double>(sweeps(size)) * sweep_cost(size)) +
+                (evaluations * evaluation_cost(model_, size)),
+            8 * static_cast<double>(rows * model_.dimension())};
+  }
+
  private:
   [[nodiscard]] double enough() const { return request_.condition.value_or(1.0001); }
   [[nodiscard]] Index pool_size(Index size) const {
@@ -241,7 +250,10 @@ Method make_l2_auto(Settings& job, const Model& model) {
             return search_size(model, request, most,
                                [&](Index size) { return Selection{search(size)}; });
           },
-          sampler};
+          sampler, false, 1,
+          [&model, sampler](const Request& request, Index size) {
+            return AutoSearch(model, *sampler, request).work(size);
+          }};
 }
 
 const Registered<MethodMaker> l2_auto_entry("auto", make_l2_auto);

@@ -78,8 +78,8 @@ Method make_l2_christoffel(Settings& job, const Model& model) {
 Method make_l2_boosted(Settings& job, const Model& model) {
   const Index redraws = job.integer("design.redraws", 1, 1'000'000, 20);
   const SharedSampler sampler = read_sampler(job, model);
-  return sized_method(
-      model, sampler, [&model, sampler, redraws](const Request& request, Index size) {
+  Method method =
+      sized_method(model, sampler, [&model, sampler, redraws](const Request& request, Index size) {
         Selection best;
         double least = std::numeric_limits<double>::infinity();
         for (Index k = 0; k < redraws && least > request.condition.value_or(1); ++k) {
@@ -93,6 +93,8 @@ Method make_l2_boosted(Settings& job, const Model& model) {
         }
         return best;
       });
+  method.work = [redraws](const Request&, Index) { return Work{static_cast<double>(redraws)}; };
+  return method;
 }
 
 /// Adds points from the laws of `functions`, and weighs all by the mixture in `shares`.
@@ -203,36 +205,54 @@ Method make_l2_volume_rescaled(Settings& job, const Model& model) {
           sampler};
 }
 
-/// Makes the Christoffel sample that a method thins out.
-std::function<Design(const Request&)> read_pool(Settings& job, const Model& model,
-                                                const SharedSampler& sampler) {
-  const auto d = static_cast<double>(model.dimension());
-  const Index least =
-      job.integer("design.pool", 1, most_design_points, std::llround(8 * d * std::log(2 * d)) + 64);
-  return [&model, sampler, least](const Request& request) {
-    const Index size = std::max(least + request.fixed.size(), 2 * request.points.value_or(0));
-    const Index values = size * model.most_readings() * model.dimension();
-    require_memory("design.pool", 16 * static_cast<double>(values), memory_per_rank(model.comm));
-    return filled_up(*sampler, request, fresh_stream(request), size);
-  };
-}
+/// The Christoffel sample that a method thins out.
+class Pool {
+ public:
+  Pool(Settings& job, const Model& model, SharedSampler sampler)
+      : model_(&model), sampler_(std::move(sampler)) {
+    const auto d = static_cast<double>(model.dimension());
+    least_ = job.integer("design.pool", 1, most_design_points,
+                         std::llround(8 * d * std::log(2 * d)) + 64);
+  }
+  [[nodiscard]] double values(const Request& request) const {
+    return static_cast<double>(size(request) * model_->most_readings() * model_->dimension());
+  }
+  [[nodiscard]] Index size(const Request& request) const {
+    return std::max(least_ + request.fixed.size(), 2 * request.points.value_or(0));
+  }
+  [[nodiscard]] Design draw(const Request& request) const {
+    require_memory("design.pool", 16 * values(request), memory_per_rank(model_->comm));
+    return filled_up(*sampler_, request, fresh_stream(request), size(request));
+  }
+
+ private:
+  const Model* model_;
+  SharedSampler sampler_;
+  Index least_;
+};
 
 Method make_l2_bss(Settings& job, const Model& model) {
   require_linear(job, model, false);
   const SharedSampler sampler = christoffel_sampler(model, 0);
-  return {[&model, draw_pool = read_pool(job, model, sampler)](const Request& request) {
-            refuse_fixed(request, "bss");
-            const Index d = model.dimension();
-            const Design pool = draw_pool(request);
-            return search_size(model, request, std::max(pool.size(), d + 1), [&](Index size) {
-              Design design = on_root(model.comm, [&] {
-                return sparsify(model, pool, std::max(size, d + 1), *request.monitor);
-              });
-              balance_weights(model, design);
-              return Selection{design};
-            });
-          },
-          sampler, false, model.dimension() + 1};
+  const Pool source(job, model, sampler);
+  const Index d = model.dimension();
+  const auto select = [&model, source, d](const Request& request) {
+    refuse_fixed(request, "bss");
+    const Design pool = source.draw(request);
+    return search_size(model, request, std::max(pool.size(), d + 1), [&](Index size) {
+      Design design = on_root(model.comm, [&] {
+        return sparsify(model, pool, std::max(size, d + 1), *request.monitor);
+      });
+      balance_weights(model, design);
+      return Selection{design};
+    });
+  };
+  const auto work = [&model, source, d](const Request& request, Index size) {
+    const double values = source.values(request);
+    const auto steps = static_cast<double>(400 * size * model.most_readings() * d * d);
+    return Work{2, (3 * values * static_cast<double>(d)) + steps, 16 * values};
+  };
+  return {select, sampler, false, d + 1, work};
 }
 
 /// The pool in reverse order of removal, so that each prefix is a pruned design.
@@ -260,13 +280,19 @@ Design ranked_by_pruning(const Model& model, Design pool, const Request& request
 Method make_l2_pruning(Settings& job, const Model& model) {
   require_linear(job, model, false);
   const SharedSampler sampler = read_sampler(job, model);
-  return {[&model, draw_pool = read_pool(job, model, sampler)](const Request& request) {
-            const Design pool = draw_pool(request);
-            const Design ranked = ranked_by_pruning(model, pool, request);
-            return search_size(model, request, pool.size(),
-                               [&](Index size) { return Selection{ranked.first(size)}; });
-          },
-          sampler};
+  const Pool source(job, model, sampler);
+  Method method{[&model, source](const Request& request) {
+                  const Design ranked = ranked_by_pruning(model, source.draw(request), request);
+                  return search_size(model, request, ranked.size(),
+                                     [&](Index size) { return Selection{ranked.first(size)}; });
+                },
+                sampler};
+  method.work = [&model, source](const Request& request, Index /*size*/) {
+    const double values = source.values(request);
+    const auto rows = static_cast<double>(source.size(request) * model.most_readings());
+    return Work{1, 2 * values * rows, 8 * values};
+  };
+  return method;
 }
 
 const Registered<MethodMaker> l2_monte_carlo_entry("monte-carlo", make_l2_monte_carlo);

@@ -27,6 +27,13 @@ struct Selection {
   std::vector<double> draws;  ///< From `induced`: how many points came from each function's law.
 };
 
+/// Roughly what a method takes for a design of one size.
+struct Work {
+  double samples = 1;     ///< How many designs of that size it draws and certifies.
+  double operations = 0;  ///< Of its search, on one rank.
+  double bytes = 0;
+};
+
 /// A method that is set up for one model, which must outlive it.
 struct Method {
   /// Collective.
@@ -37,6 +44,9 @@ struct Method {
   bool independent = false;
   /// It cannot be asked for fewer.
   Index fewest_points = 1;
+  std::function<Work(const Request&, Index size)> work = [](const Request&, Index) {
+    return Work();
+  };
 };
 
 /// Collective. Makes the method that `design.method` names. It reads the method's own keys, and
