@@ -13,6 +13,15 @@ constexpr double first_line_seconds = 10;
 constexpr double longest_line_gap_seconds = 600;
 constexpr int bar_columns = 20;
 
+double share_done(double done, double total) {
+  return total > 0 ? std::clamp(done / total, 0.0, 1.0) : 0;
+}
+
+std::string amount_done(double done, double total) {
+  if (total > 0) return fmt::format("{:.0f}%", 100 * share_done(done, total));
+  return done > 0 ? fmt::format("{:.0f}", done) : "running";
+}
+
 }  // namespace
 
 std::string rough_duration(double seconds) {
@@ -37,12 +46,10 @@ void Progress::update(double now, std::string_view stage, double done, double to
   last_done_ = done;
   if (now < next_show_) return;
 
-  const double share = total > 0 ? std::clamp(done / total, 0.0, 1.0) : 0;
-  const auto amount = total > 0 ? fmt::format("{:.0f}%", 100 * share) : fmt::format("{:.0f}", done);
-  const auto text =
-      fmt::format("{} after {}{}", amount, rough_duration(now), time_left(now, done, total));
+  const auto text = fmt::format("{} after {}{}", amount_done(done, total), rough_duration(now),
+                                time_left(now, done, total));
   if (style_ == Style::bar) {
-    const std::string filled(static_cast<std::size_t>(share * bar_columns), '#');
+    const std::string filled(static_cast<std::size_t>(share_done(done, total) * bar_columns), '#');
     const auto bar = total > 0 ? fmt::format("[{:.<{}}] ", filled, bar_columns) : "";
     // Wrapping is off meanwhile, or a narrow terminal would scroll.
     fmt::print(stream_, "\r\033[K\033[?7l{} {}{}\033[?7h", stage, bar, text);
