@@ -12,6 +12,8 @@ namespace {
 
 /// Where the search for `design.error` ends, unless `design.points` says otherwise.
 constexpr Index default_most_sensors = 256;
+/// Snapshots that are held out for good cannot correct the number of sensors, so it aims lower.
+constexpr double target_margin = 0.95;
 /// An estimate of the error is made on a sample of about this many cells.
 constexpr Index estimate_cells = 12'000;
 
@@ -53,8 +55,8 @@ class Rehearsal {
     const Index cells = std::max(estimate_cells, 8 * request_.points.value_or(0));
     const bool sampled = learning.works_on_samples && 2 * data_->cells.size() > 3 * cells;
     learner_ = learning.make(
-        sampled ? sample_cells(*data_, training, cells, cell_indices(request_.constraints.fixed),
-                               request_.random.stream(2))
+        sampled ? sample_cells(*data_, cell_variances(*data_, training), cells,
+                               cell_indices(request_.constraints.fixed), request_.random.stream(2))
                 : *data_,
         training);
   }
@@ -63,7 +65,7 @@ class Rehearsal {
 
   [[nodiscard]] Validation run(Index points) {
     request_.points = points;
-    const Recipe recipe = learner_->tune(request_).recipe;
+    const Recipe recipe = learner_->tune(request_, Trials::quick).recipe;
     const std::vector<Index> sensors = cell_indices(learner_->select(recipe, request_).points);
     const Model model = learner_->model(recipe, learner_->data());
     return {held_out_errors(*learner_, recipe, model, reconstruct(model, learner_->data(), sensors),
@@ -195,7 +197,7 @@ class SnapshotDesigner {
     call_->monitor.progress("validation", 0, 0);
     Request& request = task_.request;
     if (sizes) {
-      SizedTuning sized = fewest_sensors(learner, request, *target_);
+      SizedTuning sized = fewest_sensors(learner, request, target_margin * *target_);
       request.points = sized.points;
       return std::move(sized.tuning);
     }
@@ -205,7 +207,7 @@ class SnapshotDesigner {
           std::min(record_.data.cells.size(),
                    request.constraints.fixed.rows() + (2 * learning_.given.dimension.value_or(1)));
     }
-    return learner.tune(typical);
+    return learner.tune(typical, Trials::quick);
   }
 
   /// Validation settles the number of sensors. Should the last fifth of the snapshots then show a
@@ -215,20 +217,19 @@ class SnapshotDesigner {
     const Index most = *request.points;
     Rehearsal rehearsal(learning_, record_, request);
     const Index fewest = fewest_sensors(rehearsal.learner(), request, *target_).points;
-    Validation first = rehearsal.run(fewest);
-    request.points = fewest;
-    for (Index n = fewest; first.error() > *target_ && n < std::min(most, (2 * fewest) + 2);) {
-      n = std::min(most, n + 1 + (n / 8));
-      Validation larger = rehearsal.run(n);
-      if (larger.error() > *target_) continue;
+    std::map<Index, Validation> runs;
+    const Index points =
+        fewest_that_meet({fewest, std::min(most, std::max<Index>(2 * fewest, 6)) + 1}, *target_,
+                         [&](Index n) { return (runs[n] = rehearsal.run(n)).error(); })
+            .value_or(fewest);
+    if (points > fewest) {
       call_->monitor.note(fmt::format(
           "validation chose {} sensors, which missed design.error on the last fifth of the "
-          "snapshots; those raised the number to {}.",
-          fewest, n));
-      request.points = n;
-      return larger;
+          "snapshots; those raised the number to {}, so the estimate errs on the low side.",
+          fewest, points));
     }
-    return first;
+    request.points = points;
+    return std::move(runs[points]);
   }
 
   Outcome report(const Model& model, Selection selection, const Tuning& tuning,

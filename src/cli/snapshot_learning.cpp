@@ -52,7 +52,8 @@ void read_kernel_choices(Settings& job, GivenChoices& given) {
 /// Under `auto`, mu as a target needs the method that lowers mu.
 Method read_snapshot_method(Settings& job, bool least_variance, bool& all_modes) {
   const std::string name = job.choice("design.method", Registered<MethodMaker>::names(), "auto");
-  all_modes = least_variance && !job.has("design.mu") && (name == "auto" || name == "variance");
+  all_modes = least_variance && !job.has("design.mu") && !job.flag("design.robust", false) &&
+              (name == "auto" || name == "variance");
   if (all_modes && name == "auto") return select_least_variance;
   return (*Registered<MethodMaker>::find(name))(job);
 }

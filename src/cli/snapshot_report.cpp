@@ -70,6 +70,8 @@ std::string describe_recipe(const Recipe& recipe, const Geometry& geometry, bool
   std::string text = fmt::format("Fit: {}.\n", fmt::join(parts, ", "));
   if (recipe.estimator == Estimator::interpolation) {
     text += "  mu bounds the error of `fit --estimator pbdw`, and not that of interpolation.\n";
+  } else if (recipe.guessed_modes > 0) {
+    text += "  mu concerns the field less its first guess.\n";
   }
   return text;
 }
@@ -114,7 +116,7 @@ void record_snapshot_model(Results& results, const Snapshots& data, const Model&
         stored_block(cells.comm(), cells.rows(), *computed_block(1, [&](Index number, double* out) {
                        expected(cells.tile(number), {0, 1}, out);
                      }));
-    const double mean_square = mean_over_cells(data, squared_row_norms(unscaled));
+    const double mean_square = means_over_cells(data, squared_row_norms(unscaled)).front();
     scale.factor = mean_square > 0 ? std::sqrt(tuning.squared_errors[v] / mean_square) : 1;
     results.fields[variable_path("/snapshots", "std", data.variables, v)] =
         block_fields(cells, "", mixed_columns(unscaled, Matrix(1, 1, scale.factor)),

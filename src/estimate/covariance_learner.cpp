@@ -2,10 +2,14 @@
 #include <sonde/parallel/petsc.hpp>
 
 #include "estimate/folds.hpp"
+#include "estimate/picking_modes.hpp"
 #include "estimate/recipe_search.hpp"
 
 namespace sonde {
 namespace {
+
+/// On many more cells than this, exchange starts from a choice among so many.
+constexpr Index least_scouts = 16'000;
 
 class CovarianceLearner final : public Learner {
  public:
@@ -14,7 +18,8 @@ class CovarianceLearner final : public Learner {
         given_(given),
         method_(std::move(method)),
         all_modes_(all_modes),
-        lesson_{this->times(), {}, mean_variances(this->data(), this->times())} {
+        variances_(cell_variances(this->data(), this->times())),
+        lesson_{this->times(), {}, means_over_cells(this->data(), variances_)} {
     for (Index v = 0; v < this->data().variable_count(); ++v) {
       if (lesson_.mean_variances[v] > 0) continue;
       throw InputError("{}: {} is the same in all {} snapshots to learn from",
@@ -23,12 +28,12 @@ class CovarianceLearner final : public Learner {
     }
   }
 
-  Tuning tune(const Request& request) override {
+  Tuning tune(const Request& request, Trials trials) override {
     const LogEvent event("Validation");
     const Snapshots sample =
-        sample_cells(data(), times(), std::max<Index>(2048, 8 * *request.points),
+        sample_cells(data(), variances_, std::max<Index>(2048, 8 * *request.points),
                      cell_indices(request.constraints.fixed), request.random.stream(1));
-    return search_recipe(data().cells.comm(), sample, lesson_, given_, request);
+    return search_recipe(data().cells.comm(), sample, lesson_, given_, request, trials);
   }
 
   Selection select(const Recipe& recipe, const Request& request) override {
@@ -41,8 +46,13 @@ class CovarianceLearner final : public Learner {
       return pick_sensors(problem, request, method_);
     }
     lesson_.pod = pod(*request.points * data().observed);
-    const PickingModes modes(data(), lesson_, *request.points);
-    return pick_sensors(modes.problem(recipe.picking_nugget), request, method_);
+    const PickingModes modes(data(), lesson_, *request.points, recipe.picking_taper);
+    Request scouted = request;
+    const Index scouts = std::max<Index>(least_scouts, 16 * *request.points);
+    if (data().cells.size() > 4 * scouts && data().observed == 1) {
+      scouted.scouts = draw_cells(data(), variances_, scouts, request.random.stream(4));
+    }
+    return pick_sensors(modes.problem(recipe.picking_nugget), scouted, method_);
   }
 
   Model model(const Recipe& recipe, const Snapshots& on) override {
@@ -54,6 +64,7 @@ class CovarianceLearner final : public Learner {
   GivenChoices given_;
   Method method_;
   bool all_modes_;
+  Columns variances_;
   Lesson lesson_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <sonde/linalg/dense.hpp>
-#include <sonde/parallel/petsc.hpp>
 #include <sonde/space/mesh_product.hpp>
 
 #include "estimate/folds.hpp"
@@ -46,6 +45,16 @@ Matrix mode_loads(const Lesson& lesson, const Times& times, Index modes) {
 
 }  // namespace
 
+Dictionary with_features(Dictionary cells, std::vector<Columns> anomalies, const Pod& pod,
+                         const Taper& taper) {
+  // Zeros stand for modes that the snapshots lack.
+  Matrix mix = pod.mix;
+  mix.resize(mix.rows(), taper.spared);
+  for (Columns& part : anomalies) part = with_modes_apart(part, mix);
+  cells.attach(Block::kernel, side_by_side(std::move(anomalies)));
+  return cells;
+}
+
 Matrix orthonormal_modes(const Snapshots& data, const Lesson& lesson, const Recipe& recipe) {
   const Index d = std::min(recipe.dimension, lesson.pod.rank());
   const Matrix mix = lesson.pod.leading(d);
@@ -65,9 +74,7 @@ Matrix orthonormal_modes(const Snapshots& data, const Lesson& lesson, const Reci
 
 Model covariance_model(const Snapshots& data, const Lesson& lesson, const Recipe& recipe,
                        const Matrix& modes) {
-  Dictionary cells = data.cells;
-  Taper taper = recipe.taper;
-  taper.spared = std::min(taper.spared, lesson.pod.rank());
+  const Taper& taper = recipe.taper;
   const Index guessed = std::min(recipe.guessed_modes, lesson.pod.rank());
   Model model{.analogue_times = thinned(lesson.times)};
   model.analogues = {.loads = mode_loads(lesson, model.analogue_times, guessed),
@@ -77,7 +84,7 @@ Model covariance_model(const Snapshots& data, const Lesson& lesson, const Recipe
   std::vector<double> nuggets;
   for (Index v = 0; v < data.variable_count(); ++v) {
     const Columns departures = anomalies(data, v, lesson.times);
-    features.push_back(with_modes_apart(departures, lesson.pod.leading(taper.spared)));
+    features.push_back(departures);
     bases.push_back(mixed_columns(departures, modes));
     if (guessed > 0) model.modes.push_back(mixed_columns(departures, lesson.pod.leading(guessed)));
     if (v < data.observed) model.analogues.spreads.push_back(std::sqrt(lesson.mean_variances[v]));
@@ -85,7 +92,7 @@ Model covariance_model(const Snapshots& data, const Lesson& lesson, const Recipe
     model.means.push_back(snapshot_mean(data, v, lesson.times, recipe.half_life));
     model.error_scales.push_back({nuggets.back(), lesson.mean_variances[v]});
   }
-  cells.attach(Block::kernel, side_by_side(features));
+  Dictionary cells = with_features(data.cells, features, lesson.pod, taper);
   cells.attach(Block::basis, side_by_side(bases));
   const auto energies = std::span(lesson.pod.energies).first(modes.cols());
   model.problem = {
@@ -94,40 +101,6 @@ Model covariance_model(const Snapshots& data, const Lesson& lesson, const Recipe
   model.fields = covariance_space(cells, data.variable_count(), nuggets, taper);
   add_sensor_noise(model.problem, data);
   return model;
-}
-
-PickingModes::PickingModes(const Snapshots& data, const Lesson& lesson, Index points)
-    : cells_(data.cells), energies_(lesson.pod.energies) {
-  const LogEvent event("PickingModes");
-  const double total = summed(energies_);
-  const Index count = std::min(lesson.pod.rank(), std::max<Index>(96, 2 * points * data.observed));
-  tail_ = summed(std::span(energies_).subspan(count)) / total;
-  energies_.resize(count);
-  scale(energies_, 1 / total);
-
-  std::vector<Columns> parts;
-  for (Index v = 0; v < data.observed; ++v) {
-    const SnapshotVariable& variable = data.variables[v];
-    // In multiples of the variable's own spread, which single precision always holds.
-    Matrix mix = lesson.pod.leading(count);
-    scale(mix.values(), 1 / std::sqrt(lesson.mean_variances[v]));
-    parts.push_back(mixed_columns(anomalies(data, v, lesson.times), std::move(mix)));
-    noises_.push_back(variable.noise / lesson.mean_variances[v]);
-  }
-  const Columns modes = side_by_side(parts);
-  const auto stored = std::make_shared<PackedTiles>(cells_.rows(), modes->width(), true);
-  for (Index number = 0; number < cells_.tiles(); ++number) {
-    stored->store_tile(number, modes->tile(number));
-  }
-  cells_.attach(Block::kernel, stored);
-  cells_.attach(Block::basis, stored);
-}
-
-Problem PickingModes::problem(double nugget) const {
-  std::vector<double> nuggets = noises_;
-  for (double& each : nuggets) each += nugget + tail_;
-  return {cells_, covariance_space(cells_, std::ssize(nuggets), nuggets),
-          tabulated_subspace(std::ssize(energies_), energies_)};
 }
 
 }  // namespace sonde

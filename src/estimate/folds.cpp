@@ -59,22 +59,28 @@ std::vector<Split> forward_splits(const Times& times) {
   return splits;
 }
 
-Selection pick_sensors(const Problem& problem, Request request, const Method& method) {
+Selection select_on_cells(const Problem& problem, Request request, const Method& method) {
   Points& fixed = request.constraints.fixed;
   if (fixed.rows() > 0) fixed = problem.dictionary.find(cell_indices(fixed));
   if (request.points == fixed.rows()) return {.points = fixed};
-  Selection selection = method(problem, request);
+  return method(problem, request);
+}
+
+Selection pick_sensors(const Problem& problem, Request request, const Method& method) {
+  Selection selection = select_on_cells(problem, request, method);
   if (request.constraints.spacing > 0) return selection;
-  request.constraints.spacing = parting_spacing(problem.dictionary, selection.points, fixed.rows());
+  request.constraints.spacing =
+      parting_spacing(problem.dictionary, selection.points, request.constraints.fixed.rows());
   if (request.constraints.spacing == 0) return selection;
   // A checkpoint belongs to the first selection.
   request.monitor = &Monitor::silent();
-  return method(problem, request);
+  return select_on_cells(problem, request, method);
 }
 
 Request quiet_request(Request request) {
   request.monitor = &Monitor::silent();
   request.mu.reset();
+  request.effort = std::min(request.effort, 0.3);
   return request;
 }
 
@@ -107,11 +113,13 @@ std::vector<double> errors_and_loss(const Matrix& errors) {
   return sums;
 }
 
-const Verdict& best_verdict(std::span<const Verdict> verdicts) {
+const Verdict& best_verdict(std::span<const Verdict> verdicts, Index most) {
   const Verdict* best = &*std::ranges::min_element(verdicts, {}, &Verdict::loss);
   const double about_as_good = loss_factor(1.002) * best->loss();
   for (const Verdict& verdict : verdicts) {
-    if (verdict.estimator == Estimator::pbdw && verdict.loss() <= about_as_good) best = &verdict;
+    const bool certified = verdict.estimator == Estimator::pbdw &&
+                           verdict.dimension <= std::max(most, verdicts.front().dimension);
+    if (certified && verdict.loss() <= about_as_good) best = &verdict;
   }
   return *best;
 }

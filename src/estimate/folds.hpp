@@ -18,8 +18,10 @@ struct Split {
 /// Three splits that test on the fifth of the record that follows their training snapshots.
 [[nodiscard]] std::vector<Split> forward_splits(const Times& times);
 
-/// Runs `method` with the request's fixed points as the problem knows them. No two new sensors
-/// share a place, as cells at a pole do.
+/// Runs `method` with the request's fixed points as the problem knows them.
+[[nodiscard]] Selection select_on_cells(const Problem& problem, Request request,
+                                        const Method& method);
+/// The same, and no two new sensors share a place, as cells at a pole do.
 [[nodiscard]] Selection pick_sensors(const Problem& problem, Request request, const Method& method);
 /// The request for a trial design: of fixed size, with no progress and no checkpoints.
 [[nodiscard]] Request quiet_request(Request request);
@@ -50,8 +52,8 @@ struct Verdict {
   [[nodiscard]] double loss() const { return errors.back(); }
 };
 /// Of verdicts in ascending dimension, the one with the least error, or else PBDW in the highest
-/// dimension that does about as well, since mu certifies that.
-[[nodiscard]] const Verdict& best_verdict(std::span<const Verdict> verdicts);
+/// dimension up to `most` that does about as well, since mu certifies that.
+[[nodiscard]] const Verdict& best_verdict(std::span<const Verdict> verdicts, Index most);
 /// Completes a tuning from its verdict on `tested` snapshots, whose mean has `mean_error`.
 void adopt_verdict(Tuning& tuning, const Verdict& verdict, const Snapshots& data, Index tested,
                    double mean_error);

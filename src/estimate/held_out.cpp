@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <sonde/estimate/held_out.hpp>
 #include <sonde/parallel/petsc.hpp>
 
@@ -8,14 +9,16 @@ namespace {
 
 constexpr Index most_curve_entries = 64;
 
-/// A shorter prefix gets fewer dimensions in proportion.
+/// A shorter prefix gets fewer dimensions in proportion, and with none it is interpolated.
 std::vector<double> error_curve(const Score& score, Index points, Index dimension,
                                 Estimator estimator, double mean_error) {
   std::vector<double> curve(points, std::nan(""));
   const Index step = (points + most_curve_entries - 1) / most_curve_entries;
   for (Index n = points; n > 0; n -= step) {
-    const Index d = ((dimension * n) + points - 1) / points;
-    curve[n - 1] = std::sqrt(summed(score.errors(score.fit(n, d, estimator))) / mean_error);
+    const Index d = dimension * n / points;
+    const GuidedFit fit =
+        d > 0 ? score.fit(n, d, estimator) : score.fit(n, 1, Estimator::interpolation);
+    curve[n - 1] = std::sqrt(summed(score.errors(fit)) / mean_error);
   }
   return curve;
 }
@@ -56,6 +59,11 @@ std::vector<double> random_curve(const Snapshots& data, const Recipe& recipe, co
                       simulated_readings(data, sites, test, random));
     curves[trial] = error_curve(score, std::ssize(sites), model.problem.dimension(),
                                 recipe.estimator, mean_error);
+    // Random sensors may hardly see a subspace that was chosen for good ones.
+    const auto plain =
+        error_curve(score, std::ssize(sites), 1, Estimator::interpolation, mean_error);
+    std::ranges::transform(curves[trial], plain, curves[trial].begin(),
+                           [](double a, double b) { return std::min(a, b); });
   }
   std::vector<double> medians(points, std::nan(""));
   for (Index i = 0; i < std::ssize(curves.front()); ++i) {
@@ -100,31 +108,52 @@ HeldOut held_out_errors(Learner& learner, const Recipe& recipe, const Model& mod
   return held;
 }
 
+std::optional<Index> fewest_that_meet(Range counts, double target,
+                                      const std::function<double(Index)>& error) {
+  // Errors fall about as a power of the count.
+  struct Trial {
+    Index count;
+    double error;
+  };
+  Trial low{counts.begin - 1, HUGE_VAL};
+  Trial high{counts.begin, error(counts.begin)};
+  while (high.error > target) {
+    if (high.count + 1 >= counts.end) return std::nullopt;
+    const auto most = static_cast<double>(counts.end - 1);
+    const double doublings = std::log2(most / static_cast<double>(high.count));
+    const bool remote =
+        high.count >= 16 && high.error * std::pow(high.error / low.error, 2 * doublings) > target;
+    low = high;
+    high.count =
+        remote ? counts.end - 1 : std::min(counts.end - 1, std::max<Index>(2 * high.count, 6));
+    high.error = error(high.count);
+  }
+  while (low.count + 1 < high.count) {
+    const double share = std::log(low.error / target) / std::log(low.error / high.error);
+    const double ratio = static_cast<double>(high.count) / static_cast<double>(low.count);
+    const Index guess =
+        std::lround(static_cast<double>(low.count) * std::pow(ratio, std::clamp(share, 0.2, 0.8)));
+    const Index count = std::clamp(guess, low.count + 1, high.count - 1);
+    const Trial middle{count, error(count)};
+    (middle.error <= target ? high : low) = middle;
+  }
+  return high.count;
+}
+
 SizedTuning fewest_sensors(Learner& learner, Request request, double target) {
-  const Index most = *request.points;
-  const auto tuned = [&](Index points) {
+  std::map<Index, Tuning> tunings;
+  const Range counts{std::max<Index>(request.constraints.fixed.rows(), 1), *request.points + 1};
+  const auto fewest = fewest_that_meet(counts, target, [&](Index points) {
     request.points = points;
     request.monitor->progress("sensors for the target", static_cast<double>(points), 0);
-    return SizedTuning{points, learner.tune(request)};
-  };
-  Index too_few = std::max<Index>(request.constraints.fixed.rows(), 1) - 1;
-  SizedTuning best = tuned(std::min(most, std::max<Index>(too_few + 1, 8)));
-  for (Index points = best.points; best.tuning.error > target;) {
-    if (points == most) return best;
-    too_few = points;
-    points = std::min(most, 2 * points);
-    SizedTuning next = tuned(points);
-    if (next.tuning.error < best.tuning.error) best = std::move(next);
-  }
-  while (too_few + 1 < best.points) {
-    SizedTuning middle = tuned((too_few + best.points) / 2);
-    if (middle.tuning.error <= target) {
-      best = std::move(middle);
-    } else {
-      too_few = middle.points;
-    }
-  }
-  return best;
+    return (tunings[points] = learner.tune(request, Trials::thorough)).typical_error;
+  });
+  if (fewest) return {*fewest, tunings[*fewest]};
+  const auto error_of = [](const auto& entry) { return entry.second.typical_error; };
+  const double least = error_of(*std::ranges::min_element(tunings, {}, error_of));
+  const auto enough = std::ranges::find_if(
+      tunings, [&](const auto& entry) { return error_of(entry) <= 1.05 * least; });
+  return {enough->first, enough->second};
 }
 
 }  // namespace sonde

@@ -32,7 +32,7 @@ class SubspaceLearner final : public Learner {
         make_(std::move(make)) {}
 
   /// One split and a few dimensions only, since each trial design may cost a solve a sensor.
-  Tuning tune(const Request& request) override {
+  Tuning tune(const Request& request, Trials /*trials*/) override {
     const std::vector<Split> splits = blocked_splits(times(), given_.interleaved);
     const Split& split = splits[splits.size() / 2];
     Tuning tuning{.recipe = {.half_life = given_.half_life.value_or(no_half_life)}};
@@ -43,9 +43,10 @@ class SubspaceLearner final : public Learner {
       if (!verdicts.empty() && verdicts.back().dimension == tuning.recipe.dimension) continue;
       if (!judge(split, tuning.recipe, request, verdicts)) break;
     }
-    adopt_verdict(tuning, best_verdict(verdicts), data(), std::ssize(split.test),
+    adopt_verdict(tuning, best_verdict(verdicts, points), data(), std::ssize(split.test),
                   summed(errors_of_mean(data(), split.training, split.test)));
     tuning.recipe.dimension = given_.dimension.value_or(tuning.recipe.dimension);
+    tuning.typical_error = tuning.error;
     return tuning;
   }
 
@@ -78,7 +79,7 @@ class SubspaceLearner final : public Learner {
       return select_greedy(problem, asked, logdet_rule);
     };
     const std::vector<Index> sensors =
-        cell_indices(pick_sensors(trial.problem, quiet_request(request), greedy).points);
+        cell_indices(select_on_cells(trial.problem, quiet_request(request), greedy).points);
     const Score score(data(), reconstruct(trial, data(), sensors), split.test,
                       simulated_readings(data(), sensors, split.test, request.random));
     const Index points = std::ssize(sensors);

@@ -7,6 +7,7 @@
 #include <sonde/linalg/dense.hpp>
 
 #include "estimate/kernel_trial.hpp"
+#include "estimate/picking_modes.hpp"
 
 namespace sonde {
 namespace {
@@ -17,6 +18,9 @@ constexpr double least_validated_gain = 0.005;
 constexpr double least_analogue_gain = 0.2;
 /// Below this relative error nothing is left for them to gain.
 constexpr double least_error_for_analogues = 1e-5;
+/// Trials with more readings would choose about the same kernel, at a cost that grows as their
+/// cube.
+constexpr Index most_trial_readings = 64;
 /// Fewer snapshots cannot show that the mean drifts.
 constexpr Index least_snapshots_for_drift = 20;
 
@@ -27,9 +31,9 @@ std::vector<double> nugget_ladder() {
   return ladder;
 }
 
-/// 0, 1, 2, 4, ..., up to `most`.
+/// 1, 2, 4, ..., up to `most`. The bound on mu is loose for modes that a taper does not spare.
 std::vector<Index> spared_ladder(Index most) {
-  std::vector<Index> ladder{0};
+  std::vector<Index> ladder;
   for (Index count = 1; count <= std::min<Index>(most, 32); count *= 2) ladder.push_back(count);
   return ladder;
 }
@@ -68,11 +72,20 @@ double radius_of(const Dictionary& sample) {
 struct Fold {
   Split split;
   Lesson lesson;
-  std::optional<PickingModes> modes;
+
   std::vector<Index> sensors;
   std::optional<KernelTrial> trial;
   std::optional<Score> score;
   Analogues analogues;
+  double error_of_mean = 0;
+
+  /// variables x test snapshots; with a likeness, after a first guess from analogues.
+  Matrix errors(const Verdict& verdict, std::optional<Likeness> likeness) {
+    analogues.likeness = likeness.value_or(Likeness{});
+    score->set_analogues(likeness ? std::make_shared<Analogues>(analogues) : nullptr);
+    const Index d = std::min(verdict.dimension, lesson.pod.rank());
+    return score->snapshot_errors(score->fit(std::ssize(sensors), d, verdict.estimator));
+  }
 };
 
 /// The splits of a sample of cells, shared out among the ranks.
@@ -86,8 +99,7 @@ class Folds {
       for (const Split& split : std::span(splits).subspan(mine.begin, mine.size())) {
         Pod pod = pod_of_snapshots(sample, split.training, points * sample.observed);
         if (pod.rank() == 0) continue;
-        Fold& fold = folds_.emplace_back(split, Lesson{split.training, pod, mean_variances});
-        fold.modes.emplace(sample, fold.lesson, points);
+        folds_.emplace_back(split, Lesson{split.training, pod, mean_variances});
       }
     });
   }
@@ -108,14 +120,19 @@ class Folds {
     return sums;
   }
 
-  void pick(double nugget, const Request& request) {
-    const Method greedy = [](const Problem& problem, const Request& asked) {
-      return select_greedy(problem, asked, variance_rule);
+  void pick(double nugget, const Taper& taper, const Request& request,
+            Trials trials = Trials::quick) {
+    const Method method = [trials](const Problem& problem, const Request& asked) {
+      return trials == Trials::thorough ? select_least_variance(problem, asked)
+                                        : select_greedy(problem, asked, variance_rule);
     };
     comm_.agree([&] {
       for (Fold& fold : folds_) {
-        fold.sensors =
-            cell_indices(pick_sensors(fold.modes->problem(nugget), request, greedy).points);
+        const PickingModes modes(*sample_, fold.lesson, *request.points, taper);
+        const Selection selection = select_on_cells(modes.problem(nugget), request, method);
+        fold.sensors = cell_indices(selection.points);
+        if (fold.sensors.empty())
+          throw InputError("no sensor can be placed: {}", selection.shortfall);
         fold.trial.emplace(*sample_, fold.split, fold.lesson, fold.sensors, most_spared_,
                            request.random);
         fold.trial->centre(no_half_life);
@@ -134,22 +151,28 @@ class Folds {
 class RecipeSearch {
  public:
   RecipeSearch(Comm comm, const Snapshots& sample, const Lesson& whole, const GivenChoices& given,
-               const Request& request)
+               const Request& request, Trials trials)
       : comm_(comm),
         sample_(&sample),
         whole_(&whole),
         given_(given),
         request_(quiet_request(request)),
+        small_(request_),
+        trials_(trials),
         nuggets_(given.nugget ? std::vector{*given.nugget} : nugget_ladder()),
         spared_(given.taper_spared ? std::vector{*given.taper_spared}
                                    : spared_ladder(*request.points * sample.observed)),
-        folds_(folds_of(blocked_splits(whole.times, given.interleaved))) {}
+        folds_(folds_of(blocked_splits(whole.times, given.interleaved))) {
+    const Index most = std::max<Index>(most_trial_readings / sample.observed, 1);
+    small_.points = std::min(*request.points, request.constraints.fixed.rows() + most);
+  }
 
   Tuning run() {
     choose_nugget();
     choose_taper();
     choose_estimator();
     if (tuning_.recipe.guessed_modes == 0) choose_half_life();
+    if (trials_ == Trials::thorough) tuning_.typical_error = typical_error();
     return tuning_;
   }
 
@@ -183,16 +206,14 @@ class RecipeSearch {
   void choose_nugget() {
     double nugget = given_.nugget.value_or(1e-3);
     for (int round = 0; round < 2; ++round) {
-      folds_.pick(nugget, request_);
+      folds_.pick(nugget, {}, small_);
       best_ = best_with({});
       if (std::exchange(nugget, best_.nugget) == best_.nugget) break;
     }
     tuning_.recipe.picking_nugget = tuning_.recipe.nugget = nugget;
   }
 
-  void choose_taper() {
-    const double radius = radius_of(sample_->cells);
-    if (given_.taper_share == 0.0 || radius == 0) return;
+  Choice best_taper(double radius) {
     std::vector<double> shares{0.3, 0.6, 0.9, 0.99};
     std::vector<double> lengths;
     for (int octave = -3; octave <= 2; ++octave) lengths.push_back(std::ldexp(radius, octave));
@@ -207,10 +228,39 @@ class RecipeSearch {
     const Rungs found =
         descend_ladders({std::ssize(spared_), std::ssize(lengths), std::ssize(shares)}, error_at);
     error_at(found);
-    const Choice& tapered = tried[found];
-    if (given_.taper_share || tapered.error < loss_factor(1 - least_validated_gain) * best_.error) {
-      tuning_.recipe.taper = tapered.taper;
-      tuning_.recipe.nugget = tapered.nugget;
+    return tried[found];
+  }
+
+  /// Takes the choice if it is worth its place, or else if `forced`.
+  bool adopt(const Choice& choice, bool forced) {
+    if (!forced && !(choice.error < loss_factor(1 - least_validated_gain) * best_.error))
+      return false;
+    best_ = choice;
+    tuning_.recipe.taper = choice.taper;
+    tuning_.recipe.nugget = choice.nugget;
+    return true;
+  }
+
+  void choose_taper() {
+    Recipe& recipe = tuning_.recipe;
+    const double radius = radius_of(sample_->cells);
+    const bool tapers = given_.taper_share != 0.0 && radius > 0;
+    const Choice tapered = tapers ? best_taper(radius) : best_;
+    adopt(tapered, given_.taper_share.has_value());
+    const bool large = small_.points < request_.points;
+    if (large) {
+      folds_.pick(recipe.picking_nugget, {}, request_);
+      adopt(best_with(recipe.taper), true);
+    }
+    // With few snapshots the plain covariance soon has nothing left to tell, and sensors cluster.
+    if (!tapers || std::ssize(whole_->times) > 3 * *request_.points * sample_->observed) return;
+    Folds plain = folds_;
+    folds_.pick(tapered.nugget, tapered.taper, request_);
+    if (adopt(large ? best_with(tapered.taper) : best_taper(radius), false)) {
+      recipe.picking_taper = best_.taper;
+      recipe.picking_nugget = best_.nugget;
+    } else {
+      folds_ = std::move(plain);
     }
   }
 
@@ -222,7 +272,7 @@ class RecipeSearch {
     const auto record = static_cast<double>(times.back() + 1 - times.front());
     const std::vector lives{no_half_life, record / 2, record / 4, record / 8, record / 16};
     Folds forward = folds_of(forward_splits(times));
-    forward.pick(recipe.picking_nugget, request_);
+    forward.pick(recipe.picking_nugget, {}, small_);
     const std::vector<double> errors = forward.sum(std::ssize(lives), [&](Fold& fold) {
       std::vector<double> each;
       for (const double life : lives) {
@@ -270,20 +320,33 @@ class RecipeSearch {
       fold.score.emplace(*sample_, reconstruction, test,
                          simulated_readings(*sample_, fold.sensors, test, request_.random));
       if (recipe.guessed_modes > 0) fold.analogues = *reconstruction.analogues();
-      return std::vector{summed(errors_of_mean(*sample_, fold.split.training, test))};
+      fold.error_of_mean = summed(errors_of_mean(*sample_, fold.split.training, test));
+      return std::vector{fold.error_of_mean};
     };
     return folds_.sum(1, score).front();
   }
 
   /// errors_and_loss over the folds.
   std::vector<double> errors_with(const Verdict& verdict, std::optional<Likeness> likeness = {}) {
-    return folds_.sum(sample_->variable_count() + 1, [&](Fold& fold) {
-      fold.analogues.likeness = likeness.value_or(Likeness{});
-      fold.score->set_analogues(likeness ? std::make_shared<Analogues>(fold.analogues) : nullptr);
-      const Index d = std::min(verdict.dimension, fold.lesson.pod.rank());
-      return errors_and_loss(fold.score->snapshot_errors(
-          fold.score->fit(std::ssize(fold.sensors), d, verdict.estimator)));
+    return folds_.sum(sample_->variable_count() + 1,
+                      [&](Fold& fold) { return errors_and_loss(fold.errors(verdict, likeness)); });
+  }
+
+  double typical_error() {
+    const Recipe& recipe = tuning_.recipe;
+    if (!given_.interleaved && std::ssize(whole_->times) >= least_snapshots_for_drift) {
+      folds_ = folds_of({forward_splits(whole_->times).back()});
+    }
+    folds_.pick(recipe.picking_nugget, recipe.picking_taper, request_, Trials::thorough);
+    score_folds(recipe);
+    const Verdict verdict{recipe.dimension, recipe.estimator};
+    const auto likeness = recipe.guessed_modes > 0 ? std::optional(recipe.likeness) : std::nullopt;
+    std::vector<double> errors = folds_.gather([&](Fold& fold) {
+      const double error = summed(fold.errors(verdict, likeness).values());
+      return std::vector{fold.error_of_mean > 0 ? std::sqrt(error / fold.error_of_mean) : 0};
     });
+    std::ranges::sort(errors, std::greater());
+    return errors.empty() ? tuning_.error : errors[std::min<std::size_t>(1, errors.size() - 1)];
   }
 
   /// Lowers the verdict's errors to those with analogues, if these are worth having.
@@ -310,7 +373,8 @@ class RecipeSearch {
       recipe.guessed_modes = (2 * *request_.points * sample_->observed) + 8;
     const double mean_error = score_folds(recipe);
     for (Verdict& verdict : verdicts) verdict.errors = errors_with(verdict);
-    Verdict best = best_verdict(verdicts);
+    Verdict best =
+        best_verdict(verdicts, recipe.taper.share > 0 ? recipe.taper.spared : recipe.dimension);
     best.misfits = folds_.gather([](Fold& fold) {
       return scaled_misfits(fold.score->fit(std::ssize(fold.sensors), 1, Estimator::interpolation));
     });
@@ -326,6 +390,9 @@ class RecipeSearch {
   const Lesson* whole_;
   GivenChoices given_;
   Request request_;
+  /// For the trials that choose the kernel.
+  Request small_;
+  Trials trials_;
   std::vector<double> nuggets_;
   std::vector<Index> spared_;
   Folds folds_;
@@ -336,8 +403,8 @@ class RecipeSearch {
 }  // namespace
 
 Tuning search_recipe(Comm comm, const Snapshots& sample, const Lesson& whole,
-                     const GivenChoices& given, const Request& request) {
-  return RecipeSearch(comm, sample, whole, given, request).run();
+                     const GivenChoices& given, const Request& request, Trials trials) {
+  return RecipeSearch(comm, sample, whole, given, request, trials).run();
 }
 
 }  // namespace sonde

@@ -39,8 +39,9 @@ Range vector_axes(Settings& job, const Array& array, Index cells) {
 std::shared_ptr<const Subspace> checked_span(Settings& job, Dictionary& dictionary,
                                              const std::shared_ptr<const Space>& space,
                                              const Columns& vectors) {
-  auto subspace = span_in_space(job, dictionary, space, vectors, job.text("subspace.file"));
-  if (dynamic_cast<const MeshProduct*>(space.get()) != nullptr) return subspace;
+  const Index centres = read_subspace_centres(job, *space);
+  auto subspace = mesh_subspace(space, dictionary, vectors, centres, job.text("subspace.file"));
+  if (centres == 0) return subspace;
   const double mismatch = basis_mismatch(dictionary, vectors);
   if (mismatch > greatest_mismatch) {
     job.fail("subspace.centres", "the vectors' interpolants miss {:.0f}% of them; raise this",
@@ -99,12 +100,6 @@ Columns read_subspace_vectors(Settings& job, const Dictionary& dictionary) {
 Index read_subspace_centres(Settings& job, const Space& space) {
   if (dynamic_cast<const MeshProduct*>(&space) != nullptr) return 0;
   return job.integer("subspace.centres", 1, most_subspace_centres, 1000);
-}
-
-std::shared_ptr<const Subspace> span_in_space(Settings& job, Dictionary& dictionary,
-                                              const std::shared_ptr<const Space>& space,
-                                              const Columns& vectors, const std::string& origin) {
-  return mesh_subspace(space, dictionary, vectors, read_subspace_centres(job, *space), origin);
 }
 
 }  // namespace sonde

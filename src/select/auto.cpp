@@ -10,12 +10,32 @@ namespace {
 
 const Registered<MethodMaker> auto_entry("auto", [](Settings&) { return Method(select_auto); });
 
+/// The problem on the candidates with these ascending indices.
+Problem restricted_to(Problem problem, std::span<const Index> indices) {
+  std::vector<Index> rows;
+  for (const Index index : indices) {
+    if (const Index row = problem.dictionary.row_of(index); row >= 0) rows.push_back(row);
+  }
+  problem.dictionary = part_of(problem.dictionary, rows);
+  return problem;
+}
+
+Selection scouted_greedy(const Problem& problem, const Request& request, RuleMaker rule) {
+  if (!request.scouts.empty() && request.effort > 0) {
+    Request quiet = request;
+    quiet.monitor = &Monitor::silent();
+    Selection selection = select_greedy(restricted_to(problem, request.scouts), quiet, rule);
+    if (selection.points.rows() == request.points) return selection;
+  }
+  return select_greedy(problem, request, rule);
+}
+
 /// Greedy selection as a step of the journal.
 Selection journaled_greedy(const Problem& problem, const Request& request, RuleMaker rule,
                            Journal& journal) {
   std::optional<Selection> fresh;
   const auto selected = [&]() -> const Selection& {
-    return fresh ? *fresh : fresh.emplace(select_greedy(problem, request, rule));
+    return fresh ? *fresh : fresh.emplace(scouted_greedy(problem, request, rule));
   };
   const std::vector<Index> entry = journal.run([&] {
     std::vector<Index> numbers{static_cast<Index>(selected().storage), selected().passes,
@@ -38,12 +58,7 @@ Selection journaled_greedy(const Problem& problem, const Request& request, RuleM
 Points in_greedy_order(const Problem& problem, const Constraints& constraints, RuleMaker rule,
                        std::vector<Index> indices) {
   std::ranges::sort(indices);
-  std::vector<Index> rows;
-  for (const Index index : indices) {
-    if (const Index row = problem.dictionary.row_of(index); row >= 0) rows.push_back(row);
-  }
-  Problem within = problem;
-  within.dictionary = part_of(problem.dictionary, rows);
+  const Problem within = restricted_to(problem, indices);
   const Request all{.points = constraints.fixed.rows() + std::ssize(indices),
                     .constraints = {.fixed = constraints.fixed}};
   const Points ordered = select_greedy(within, all, rule).points;

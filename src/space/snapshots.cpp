@@ -33,16 +33,19 @@ Columns series_of(const Snapshots& data, Index variable) {
   return column_range(data.values, {variable * data.count, (variable + 1) * data.count});
 }
 
-/// Columns: the cell's weighted variance, whether it has weight, and whether it is allowed.
-std::shared_ptr<TileArray> sampling_shares(const Snapshots& data, const Times& times) {
-  std::vector<Columns> parts;
-  parts.reserve(data.variables.size());
-  for (Index v = 0; v < data.variable_count(); ++v) {
-    parts.push_back(data.weighted(anomalies(data, v, times), v));
-  }
-  const Columns energy = squared_row_norms(side_by_side(parts));
+/// For each of this rank's cells, the chance that it is among about `count`.
+std::vector<double> drawing_chances(const Snapshots& data, const Columns& variances, Index count) {
+  const Dictionary& cells = data.cells;
+  std::vector<double> chances(cells.rows(), 1);
+  // A sample of most of the cells would save little.
+  if (2 * cells.size() <= 3 * count) return chances;
+  Matrix units(data.variable_count(), 1);
+  for (Index v = 0; v < units.rows(); ++v) units(v, 0) = std::pow(data.variables[v].scale, -2);
+  const Columns energy =
+      scaled_rows(mixed_columns(variances, units), squared_row_norms(data.root_weights));
+  // The cell's weighted variance, whether it has weight, and whether it is allowed.
   const Columns shares = computed_block(3, [&](Index number, double* out) {
-    const double* allowed = data.cells.tile(number)[Block::allowed];
+    const double* allowed = cells.tile(number)[Block::allowed];
     const double* roots = data.root_weights->tile(number);
     std::copy_n(energy->tile(number), tile_rows, out);
     for (Index i = 0; i < tile_rows; ++i) {
@@ -50,7 +53,14 @@ std::shared_ptr<TileArray> sampling_shares(const Snapshots& data, const Times& t
       column(out, 2)[i] = static_cast<double>(allowed == nullptr || allowed[i] != 0);
     }
   });
-  return stored_block(data.cells.comm(), data.cells.rows(), *shares);
+  std::vector<double> factors = column_sums(cells, *shares);
+  for (double& factor : factors) factor = factor > 0 ? static_cast<double>(count) / 2 / factor : 0;
+  for (Index row = 0; row < cells.rows(); ++row) {
+    const double* own = shares->tile(row / tile_rows) + (row % tile_rows);
+    const auto part = [&](Index j) { return factors[j] * *column(own, j); };
+    chances[row] = std::min(std::max(part(0) + part(1), part(2)), 1.0);
+  }
+  return chances;
 }
 
 }  // namespace
@@ -81,44 +91,54 @@ Columns anomalies(const Snapshots& data, Index variable, const Times& times) {
                     1 / std::sqrt(static_cast<double>(times.size())));
 }
 
-double mean_over_cells(const Snapshots& data, const Columns& values) {
+std::vector<double> means_over_cells(const Snapshots& data, const Columns& values) {
   const Columns weights = squared_row_norms(data.root_weights);
-  const std::vector<double> sums =
+  std::vector<double> sums =
       column_sums(data.cells, *side_by_side({scaled_rows(values, weights), weights}));
-  return sums[0] / sums[1];
+  const double weight = sums.back();
+  sums.pop_back();
+  for (double& sum : sums) sum /= weight;
+  return sums;
+}
+
+Columns cell_variances(const Snapshots& data, const Times& times) {
+  std::vector<Columns> parts;
+  parts.reserve(data.variables.size());
+  for (Index v = 0; v < data.variable_count(); ++v) {
+    parts.push_back(squared_row_norms(anomalies(data, v, times)));
+  }
+  return stored_block(data.cells.comm(), data.cells.rows(), *side_by_side(parts));
 }
 
 std::vector<double> mean_variances(const Snapshots& data, const Times& times) {
-  std::vector<double> variances(data.variables.size());
-  for (Index v = 0; v < data.variable_count(); ++v) {
-    variances[v] = mean_over_cells(data, squared_row_norms(anomalies(data, v, times)));
-  }
-  return variances;
+  return means_over_cells(data, cell_variances(data, times));
 }
 
-Snapshots sample_cells(const Snapshots& data, const Times& times, Index count,
+std::vector<Index> draw_cells(const Snapshots& data, const Columns& variances, Index count,
+                              Random random) {
+  const std::vector<double> chances = drawing_chances(data, variances, count);
+  std::vector<Index> indices;
+  for (Index row = 0; row < data.cells.rows(); ++row) {
+    const Index index = data.cells.index(row);
+    if (random.uniform(index) < chances[row]) indices.push_back(index);
+  }
+  return data.cells.comm().concatenate(indices);
+}
+
+Snapshots sample_cells(const Snapshots& data, const Columns& variances, Index count,
                        std::span<const Index> required, Random random) {
   const LogEvent event("SampleCells");
-  const auto shares = sampling_shares(data, times);
-  const std::vector<double> totals = column_sums(data.cells, *shares);
-  const double half = static_cast<double>(count) / 2;
-  std::vector<Index> sorted(required.begin(), required.end());
-  std::ranges::sort(sorted);
-
-  std::vector<Index> rows;
+  std::vector<double> chances = drawing_chances(data, variances, count);
   Dictionary whole = data.cells;
+  for (const Index index : required) {
+    if (const Index row = whole.row_of(index); row >= 0) chances[row] = 1;
+  }
+  std::vector<Index> rows;
   const auto roots = stored_block(whole.comm(), whole.rows(), *data.root_weights);
   for (Index row = 0; row < whole.rows(); ++row) {
-    double chance = half * std::max((totals[0] > 0 ? shares->at(row, 0) / totals[0] : 0) +
-                                        (shares->at(row, 1) / totals[1]),
-                                    shares->at(row, 2) / std::max(totals[2], 1.0));
-    // A sample of most of the cells would save little.
-    if (2 * whole.size() <= 3 * count || std::ranges::binary_search(sorted, whole.index(row))) {
-      chance = 1;
-    }
-    if (random.uniform(whole.index(row)) >= chance) continue;
+    if (random.uniform(whole.index(row)) >= chances[row]) continue;
     rows.push_back(row);
-    roots->at(row, 0) /= std::sqrt(std::min(chance, 1.0));
+    roots->at(row, 0) /= std::sqrt(chances[row]);
   }
   whole.attach(Block::kernel, data.values);
   whole.attach(Block::extra, roots);

@@ -7,6 +7,7 @@ import netCDF4
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.ndimage
 
 WINDS = "/usr/share/ferret-vis/data/monthly_navy_winds.cdf"
 COADS = "/usr/share/ferret-vis/data/coads_climatology.cdf"
@@ -50,6 +51,11 @@ def fit(sonde):
     return run
 
 
+def taper(share, length):
+    r = 3**0.5 * abs(np.subtract.outer(np.arange(240), np.arange(240))) / length
+    return 1 - share + share * (1 + r) * np.exp(-r)
+
+
 def dense_mu(kernel, vectors, sensors):
     whole = vectors.T @ np.linalg.solve(kernel, vectors)
     seen = vectors[sensors].T @ np.linalg.solve(kernel[np.ix_(sensors, sensors)], vectors[sensors])
@@ -77,13 +83,58 @@ def test_certificate_fields_and_errors_match_dense_formulas(design, fit):
     assert validation["error"] < validation["random_error"] and not validation["estimate"]
 
 
+def test_a_taper_spares_the_leading_modes(design):
+    snapshots = waves()
+    design(snapshots, space__nugget=0.01, space__taper=0.9, space__taper_length=50, space__taper_spares=3, subspace__dimension=3)
+    centred = (snapshots - snapshots.mean(axis=0)) / 40**0.5
+    values, modes = np.linalg.svd(centred, full_matrices=False)[1:]
+    covariance, leading = centred.T @ centred, modes[:3].T * values[:3] ** 2 @ modes[:3]
+    kernel = leading + (covariance - leading) * taper(0.9, 50) + 0.01 * covariance.diagonal().mean() * np.eye(240)
+    sensors = read("d.h5", "design/index")
+    np.testing.assert_allclose(read("d.h5", "snapshots/kernel"), kernel[sensors], atol=1e-10)
+    assert 1 <= read("d.h5", "certificate")["mu"] / dense_mu(kernel, modes[:3].T, sensors) < 1.1
+
+
+def test_analogues_follow_a_travelling_pulse_and_not_gaussian_fields(design, fit):
+    places = np.random.default_rng(0).uniform(0.2, 0.8, (80, 1))
+    pulses = np.exp(-(((np.linspace(0, 1, 200) - places) / 0.12) ** 2))
+    design(pulses, points=5, snapshots__holdout=0.2, snapshots__first_guess="mean")
+    linear = read("d.h5", "validation")["error"]
+    design(pulses, points=5, snapshots__holdout=0.2, ranks=2)
+    error = read("d.h5", "validation")["error"]
+    assert read("d.h5", "snapshots")["first_guess"] == "analogues" and error < linear / 4
+
+    def error_of_fit(readings, *words):
+        fit(readings, *words)
+        return np.linalg.norm(read("f.h5", "fit/field") - pulses[64:]) / np.linalg.norm(pulses[64:] - pulses[:64].mean(axis=0))
+
+    readings = pulses[64:, read("d.h5", "design/index")]
+    assert error_of_fit(readings) == pytest.approx(error, rel=1e-4)
+    assert error_of_fit(readings, "--estimator", "interpolation") > 4 * error
+    readings[::2, 1] = np.nan
+    assert error < error_of_fit(readings) < linear
+    design(waves(80), points=5)
+    assert read("d.h5", "snapshots")["first_guess"] == "mean"
+
+
+def test_sensors_spread_where_they_outnumber_the_snapshots(design):
+    random = np.random.default_rng(0)
+    fields = scipy.ndimage.gaussian_filter1d(random.normal(size=(40, 300)), 6, mode="wrap") * np.linspace(1, 2, 300)
+    chosen = []
+    for ranks in (3, 1):
+        design(fields, points=24, snapshots__holdout=0.7, ranks=ranks)
+        chosen.append(read("d.h5", "design/index").tolist())
+    assert chosen[0] == chosen[1]
+    validation = read("d.h5", "validation")
+    assert validation["error"] < 0.8 * min(validation["random_error"], validation["projection_error"])
+
+
 def test_mu_under_a_taper_and_weights_errs_on_the_safe_side(design):
     snapshots, weights = waves(), np.linspace(1, 3, 240)
     design(snapshots, space__nugget=0.01, space__taper=0.3, space__taper_length=50, subspace__dimension=4, snapshots__weights="1 + 2 * x / 239")
     centred = snapshots - snapshots.mean(axis=0)
     covariance = centred.T @ centred / 40
-    r = 3**0.5 * abs(np.subtract.outer(np.arange(240), np.arange(240))) / 50
-    kernel = covariance * (0.7 + 0.3 * (1 + r) * np.exp(-r))
+    kernel = covariance * taper(0.3, 50)
     kernel += 0.01 * np.average(covariance.diagonal(), weights=weights) * np.eye(240)
     mix = np.linalg.svd(centred * weights**0.5, full_matrices=False)[0][:, :4]
     true = dense_mu(kernel, centred.T @ mix, read("d.h5", "design/index"))

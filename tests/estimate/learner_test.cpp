@@ -25,7 +25,8 @@ TEST(Score, GivesTheErrorsOfTheFittedFields) {
   data.variables[1].scale = 3;
   const Times test = times_in(24, 30);
   const auto learner = covariance_learner(data, times_in(0, 24), {}, {}, true);
-  const Model model = learner->model({.nugget = 1e-3, .taper = {0.3, 0.5}, .dimension = 4}, data);
+  const Model model = learner->model(
+      {.nugget = 1e-3, .taper = {0.3, 0.5, 2}, .dimension = 4, .guessed_modes = 9}, data);
   const std::vector<Index> sensors{150, 3, 77, 199, 20, 101, 60};
   const Reconstruction reconstruction = reconstruct(model, data, sensors);
   const Matrix readings = simulated_readings(data, sensors, test, Random(0));
@@ -57,10 +58,63 @@ TEST(CovarianceLearner, ChoosesTheSameOnAnyRankCountThoughCellsRepeat) {
     const auto learner = covariance_learner(snapshots_of(comm, values, 2), times_in(0, 30), {},
                                             select_least_variance, true);
     const Request request{.points = 4};
-    const Tuning tuning = learner->tune(request);
+    const Tuning tuning = learner->tune(request, Trials::quick);
     return std::pair(tuning.error, cell_indices(learner->select(tuning.recipe, request).points));
   };
   EXPECT_EQ(design_on(MPI_COMM_WORLD), design_on(MPI_COMM_SELF));
+}
+
+TEST(Analogues, FollowACurveThatNoLineFitsAndDoWithoutMissingReadings) {
+  const auto readings_at = [](std::span<const double> angles) {
+    Matrix readings(3, std::ssize(angles));
+    for (Index t = 0; t < readings.cols(); ++t) {
+      for (Index i = 0; i < 3; ++i) readings(i, t) = std::cos(angles[t] + static_cast<double>(i));
+    }
+    return readings;
+  };
+  std::vector<double> angles;
+  Matrix loads(1, 40);
+  for (Index t = 0; t < 40; ++t)
+    loads(0, t) = std::sin(3 * angles.emplace_back(0.16 * static_cast<double>(t)));
+  const Analogues analogues{readings_at(angles), loads, {1}, {1, 1e-9}};
+  Matrix fresh = readings_at(std::vector{1.0, 2.5, 4.0});
+  fresh(1, 1) = fresh(0, 2) = fresh(1, 2) = fresh(2, 2) = std::nan("");
+  const Matrix guessed = analogues.guess(fresh);
+  EXPECT_NEAR(guessed(0, 0), std::sin(3.0), 1e-4);
+  EXPECT_NEAR(guessed(0, 1), std::sin(7.5), 1e-4);
+  EXPECT_EQ(guessed(0, 2), 0);
+}
+
+TEST(FewestThatMeet, IsExactForFallingErrorsAndTriesFewCounts) {
+  const std::vector<std::function<double(double)>> laws{
+      [](double n) { return 1 / std::sqrt(n); }, [](double n) { return std::exp(-n / 9); },
+      [](double n) { return std::sqrt(std::max(1 - (n / 70), 1e-12)); }};
+  for (const auto& law : laws) {
+    for (const double target : {0.99, 0.4, 0.1, 0.01}) {
+      std::optional<Index> expected;
+      for (Index n = 256; n >= 2 && law(static_cast<double>(n)) <= target; --n) expected = n;
+      Index trials = 0;
+      const auto error = [&](Index n) {
+        ++trials;
+        return law(static_cast<double>(n));
+      };
+      EXPECT_EQ(fewest_that_meet({2, 257}, target, error), expected);
+      EXPECT_LE(trials, expected ? 20 : 5);
+    }
+  }
+}
+
+TEST(CovarianceLearner, FindsAFewLivelyCellsAmongManyThroughItsScouts) {
+  const std::vector<Index> lively{17, 30'011, 64'999};
+  Matrix values = normal_matrix(65'000, 6, 11);
+  for (const Index cell : lively) {
+    for (Index t = 0; t < 6; ++t) values(cell, t) *= 1e3;
+  }
+  const auto learner = covariance_learner(snapshots_of(MPI_COMM_WORLD, values), times_in(0, 6), {},
+                                          select_least_variance, true);
+  auto sensors = cell_indices(learner->select({.picking_nugget = 1}, {.points = 3}).points);
+  std::ranges::sort(sensors);
+  EXPECT_EQ(sensors, lively);
 }
 
 TEST(FillGaps, RestoresLowRankDataFromTheTrainingSnapshotsAlone) {

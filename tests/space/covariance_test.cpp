@@ -14,12 +14,13 @@ Matrix dense_covariance(const Matrix& features, const std::vector<double>& nugge
   Matrix kernel(features.rows() * m, features.rows() * m);
   for (Index i = 0; i < kernel.rows(); ++i) {
     for (Index j = 0; j < kernel.rows(); ++j) {
-      for (Index k = 0; k < width; ++k) {
-        kernel(i, j) += features(i / m, (i % m * width) + k) * features(j / m, (j % m * width) + k);
-      }
       const Index apart = std::abs((i / m) - (j / m));
       const double r = std::sqrt(3.0) * apart / features.rows() / taper.length;
-      kernel(i, j) *= 1 - taper.share + (taper.share * (1 + r) * std::exp(-r));
+      const double factor = 1 - taper.share + (taper.share * (1 + r) * std::exp(-r));
+      for (Index k = 0; k < width; ++k) {
+        kernel(i, j) += (k < taper.spared ? 1 : factor) * features(i / m, (i % m * width) + k) *
+                        features(j / m, (j % m * width) + k);
+      }
     }
     kernel(i, i) += nuggets[i % m];
   }
@@ -71,7 +72,7 @@ TEST(MeshSums, AreNaNIfATermIsNotFinite) {
 TEST(CovarianceSpace, MatchesItsFormulaWithTwoReadingsAndATaper) {
   const Matrix features = normal_matrix(110, 10, 2);
   const Dictionary cells = cells_with_features(features);
-  const Taper taper{0.6, 0.2};
+  const Taper taper{0.6, 0.2, 2};
   const auto space = covariance_space(cells, 2, {0.1, 0.3}, taper);
   EXPECT_LT(largest_difference(kernel_matrix(*space, cells.find(times_in(0, 110))),
                                dense_covariance(features, {0.1, 0.3}, taper)),
@@ -115,7 +116,8 @@ TEST(SampleOfCells, KeepsTheVarianceOfAFewLivelyCells) {
   for (Index t = 0; t < 8; ++t) values(4321, t) *= 100;
   const Snapshots data = snapshots_of(MPI_COMM_WORLD, values);
   const Times times = times_in(0, 8);
-  const Snapshots sample = sample_cells(data, times, 600, std::vector<Index>{17}, Random(1));
+  const Snapshots sample =
+      sample_cells(data, cell_variances(data, times), 600, std::vector<Index>{17}, Random(1));
   EXPECT_LT(sample.cells.size(), 700);
   EXPECT_GE(sample.cells.row_of(17), 0);
   EXPECT_NEAR(mean_variances(sample, times)[0] / mean_variances(data, times)[0], 1, 0.12);

@@ -8,7 +8,7 @@ namespace sonde {
 /// the entries that were computed.
 struct HeldOut {
   std::vector<double> errors;
-  /// The median over some random designs, under the same recipe.
+  /// The median over some random designs, under the same recipe or, if better, by interpolation.
   std::vector<double> random_errors;
   /// Of projection on as many POD modes as there are readings, which sees the whole field.
   std::vector<double> projection_errors;
@@ -21,12 +21,17 @@ struct HeldOut {
                                       const Reconstruction& reconstruction, const Times& test,
                                       Random random);
 
+/// The fewest of `counts` whose `error` is at most `target`, if errors fall with the count. Nothing
+/// if none is.
+[[nodiscard]] std::optional<Index> fewest_that_meet(Range counts, double target,
+                                                    const std::function<double(Index)>& error);
+
 struct SizedTuning {
   Index points;
   Tuning tuning;
 };
-/// Collective. The fewest sensors, up to `request.points`, whose error in validation is at most
-/// `target`; if there are none, those with the least error.
+/// Collective. The fewest sensors, up to `request.points`, whose typical error in validation is at
+/// most `target`; if there are none, the fewest that come near the least error.
 [[nodiscard]] SizedTuning fewest_sensors(Learner& learner, Request request, double target);
 
 }  // namespace sonde

@@ -11,9 +11,10 @@ namespace sonde {
 struct Recipe {
   /// As a share of the mean variance.
   double nugget = 0;
-  /// The nugget of the untapered kernel, under which sensors are picked.
-  double picking_nugget = 0;
   Taper taper;
+  /// Of the kernel under which sensors are picked.
+  double picking_nugget = 0;
+  Taper picking_taper;
   double half_life = no_half_life;
   Index dimension = 1;
   Estimator estimator = Estimator::pbdw;
@@ -40,11 +41,19 @@ struct Tuning {
   Recipe recipe;
   /// The relative error in validation.
   double error = 0;
+  /// From thorough trials, on splits that resemble the use to come. Of several it is the second
+  /// worst's, since the worst often holds a few strange snapshots.
+  double typical_error = 0;
   /// For each variable, the mean squared error of a cell in validation.
   std::vector<double> squared_errors;
   /// A field whose scaled misfit under `screen` passes this is unlike the snapshots.
   double misfit_limit = 0;
   Estimator screen = Estimator::pbdw;
+};
+
+enum class Trials : std::uint8_t {
+  quick,     ///< Good enough to compare recipes.
+  thorough,  ///< With exchange, so that their errors stand for those of the design to come.
 };
 
 struct Model {
@@ -74,7 +83,7 @@ class Learner {
   [[nodiscard]] const Pod& pod(Index wanted);
 
   /// Chooses by validation for a design of `request.points`.
-  [[nodiscard]] virtual Tuning tune(const Request& request) = 0;
+  [[nodiscard]] virtual Tuning tune(const Request& request, Trials trials) = 0;
   /// Only the indices of the request's fixed points and of the result count.
   [[nodiscard]] virtual Selection select(const Recipe& recipe, const Request& request) = 0;
   /// On the cells of `on`, which is data() or what that was sampled from.

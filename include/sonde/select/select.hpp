@@ -22,6 +22,9 @@ struct Request {
   /// By default the faster. Storage::stored gives way where it does not fit.
   std::optional<Storage> storage;
   Monitor* monitor = &Monitor::silent();
+  /// Ascending indices of candidates that stand for all. If there are any, exchange starts from
+  /// greedy's choice among them, and still takes its challengers from the whole dictionary.
+  std::vector<Index> scouts;
 };
 
 struct Selection {

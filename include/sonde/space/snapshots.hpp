@@ -48,15 +48,20 @@ inline constexpr double no_half_life = std::numeric_limits<double>::infinity();
 /// The snapshots less their mean, scaled so that products of rows are covariances.
 [[nodiscard]] Columns anomalies(const Snapshots& data, Index variable, const Times& times);
 
-/// Collective. The weighted mean, over the cells, of the one column of `values`.
-[[nodiscard]] double mean_over_cells(const Snapshots& data, const Columns& values);
+/// Collective. The weighted mean of each column over the cells.
+[[nodiscard]] std::vector<double> means_over_cells(const Snapshots& data, const Columns& values);
+/// Collective. One stored column for each variable.
+[[nodiscard]] Columns cell_variances(const Snapshots& data, const Times& times);
 /// Collective. Each variable's variance, averaged over the cells.
 [[nodiscard]] std::vector<double> mean_variances(const Snapshots& data, const Times& times);
 
-/// Collective. Every rank gets the same copy, on MPI_COMM_SELF, of about `count` cells, whose
-/// weights make their errors stand for those of all cells. Cells that vary more are drawn more
-/// often. It also holds the cells with the indices `required`, and enough that are allowed.
-[[nodiscard]] Snapshots sample_cells(const Snapshots& data, const Times& times, Index count,
+/// Collective. The ascending indices of about `count` cells. Those with greater `variances` are
+/// drawn more often, and enough are allowed ones.
+[[nodiscard]] std::vector<Index> draw_cells(const Snapshots& data, const Columns& variances,
+                                            Index count, Random random);
+/// Collective. Every rank gets the same copy, on MPI_COMM_SELF, of such cells and those with the
+/// indices `required`. Their weights make their errors stand for those of all cells.
+[[nodiscard]] Snapshots sample_cells(const Snapshots& data, const Columns& variances, Index count,
                                      std::span<const Index> required, Random random);
 
 }  // namespace sonde
