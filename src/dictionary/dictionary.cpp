@@ -21,12 +21,13 @@ Dictionary::Dictionary(Comm comm, Candidates local, Geometry geometry)
   geometry_ = std::make_shared<const Geometry>(std::move(geometry));
 }
 
-Index Dictionary::row_of(Index wanted) const {
+Index Dictionary::row_of(Index index) const {
   Range span{0, rows()};
   while (span.size() > 0) {
     const Index middle = span.begin + (span.size() / 2);
-    if (index(middle) == wanted) return middle;
-    span = index(middle) < wanted ? Range{middle + 1, span.end} : Range{span.begin, middle};
+    const Index found = this->index(middle);
+    if (found == index) return middle;
+    span = found < index ? Range{middle + 1, span.end} : Range{span.begin, middle};
   }
   return -1;
 }

@@ -16,12 +16,12 @@ double along(Interval interval, double t) {
 }
 
 /// `fill(first_index, out)` writes one tile.
-std::shared_ptr<const TileSource> generated_block(Range mine, Index width, auto fill) {
+std::shared_ptr<const TileSource> generated_block(Range mine, Index width, const auto& fill) {
   return computed_block(
       width, [mine, fill](Index tile, double* out) { fill(mine.begin + (tile * tile_rows), out); });
 }
 
-Dictionary generated_points(Comm comm, Index size, Index axes, auto fill) {
+Dictionary generated_points(Comm comm, Index size, Index axes, const auto& fill) {
   Candidates local(comm.share(size));
   local.attach(Block::coordinates, generated_block(comm.share(size), axes, fill));
   return {comm, std::move(local)};

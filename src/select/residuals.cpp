@@ -34,6 +34,7 @@ class Residuals::Sweep {
         picks_(picks),
         constraints_(constraints),
         m_(picks.space().readings()),
+        coordinates_(dynamic_cast<const TileArray*>(dictionary.source(Block::coordinates).get())),
         table_(new_table()),
         greatest_(dictionary.tiles()),
         diagonal_(m_ * m_),
@@ -97,9 +98,7 @@ class Residuals::Sweep {
   }
 
   double gains(Index tile, const Scores& of, double* out) const {
-    const bool priced = std::isfinite(constraints_.budget);
-    return of.gains(m_ > 1 ? floors_->tile(tile) : nullptr,
-                    priced ? dictionary.tile(tile)[Block::cost] : nullptr, out);
+    return of.gains(m_ > 1 ? floors_->tile(tile) : nullptr, costs(tile), out);
   }
 
   Choice choose() {
@@ -191,6 +190,21 @@ class Residuals::Sweep {
     return std::make_unique<TileArray>(dictionary.comm(), dictionary.rows(), 2 * m_ * m_);
   }
 
+  [[nodiscard]] const double* costs(Index tile) const {
+    return std::isfinite(constraints_.budget) ? dictionary.tile(tile)[Block::cost] : nullptr;
+  }
+
+  /// A pass comes to these small arrays too seldom for the processor to see the pattern.
+  void prefetch(Index tile) const {
+    for (const TileArray* array :
+         std::array<const TileArray*, 3>{coordinates_, table_.get(), trial_.get()}) {
+      if (array == nullptr) continue;
+      const double* values = array->tile(tile);
+      for (Index i = 0; i < array->width() * tile_rows; i += 8)
+        __builtin_prefetch(values + i, 0, 2);
+    }
+  }
+
   void fill_floors(const double* diagonal, double* out) const {
     for (Index a = 0; a < m_; ++a) {
       const double* own = column(diagonal, a * (m_ + 1));
@@ -210,6 +224,7 @@ class Residuals::Sweep {
     const Index stride = 2 * steps.size();
     upcoming = upcoming < dictionary.tiles() ? upcoming : t;
     for (Index a = 0; a < m_; ++a) pass.batch.evaluate(tile, a, upcoming, values_[a * stride]);
+    prefetch(upcoming);
     const double* floor = floors_->tile(t);
     pass.exclusions.enter(tile);
     const Index first_point = steps.begin / m_;
@@ -230,9 +245,10 @@ class Residuals::Sweep {
     Index reached = 0;
     advance(pass, t, upcoming, own, [&](Index points) {
       reached = points;
+      const bool more = points < std::ssize(guesses);
+      if (more && !own.may_reach(guesses[points].greatest * tie_share, costs(t))) return true;
       greatest_[t] = gains(t, own, now.data());
-      return points < std::ssize(guesses) &&
-             !beats(dictionary.tile(t), now, greatest_[t], guesses[points]);
+      return more && !beats(dictionary.tile(t), now, greatest_[t], guesses[points]);
     });
     return reached;
   }
@@ -285,7 +301,8 @@ class Residuals::Sweep {
   const Picks& picks_;
   const Constraints& constraints_;
   Index m_;
-  Index applied_ = 0;  ///< Steps.
+  Index applied_ = 0;             ///< Steps.
+  const TileArray* coordinates_;  ///< Null unless they are stored.
   std::unique_ptr<TileArray> table_;
   std::unique_ptr<TileArray> trial_;
   std::shared_ptr<const TileSource> floors_;

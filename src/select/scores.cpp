@@ -46,6 +46,14 @@ SONDE_VECTORISED void single_gains(const double* s, const double* p, double* __r
   }
 }
 
+SONDE_VECTORISED bool any_reaches(const double* s, const double* p, double gain) {
+  Index count = 0;
+  for (Index i = 0; i < tile_rows; ++i) {
+    count += static_cast<Index>(p[i] > 0) & static_cast<Index>(s[i] >= gain * p[i]);
+  }
+  return count > 0;
+}
+
 /// Eliminates one reading after another from p and s, which it overwrites, and skips those that
 /// tell nothing new.
 SONDE_VECTORISED void group_gains(double* __restrict s, double* __restrict p, Index m,
@@ -123,6 +131,10 @@ void Scores::spend(Index row) const {
     double& value = column(p, j)[row];
     value = std::isinf(value) ? value : 0;
   }
+}
+
+bool Scores::may_reach(double gain, const double* cost) const {
+  return readings > 1 || cost != nullptr || gain <= 0 || any_reaches(s, p, gain * (1 - 1e-14));
 }
 
 double Scores::gains(const double* floor, const double* cost, double* out) const {

@@ -24,6 +24,8 @@ struct Scores {
   /// The row has been picked.
   void spend(Index row) const;
 
+  /// False if no gain can be as large as `gain`; that is quicker to see than the gains.
+  [[nodiscard]] bool may_reach(double gain, const double* cost) const;
   /// The trace of p^+ s, over `cost` unless that is null; -1 for a row that cannot be picked.
   /// Single readings need no `floor`. Returns the largest.
   double gains(const double* floor, const double* cost, double* out) const;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 #include <sonde/parallel/limits.hpp>
 #include <sonde/space/sobolev.hpp>
@@ -96,6 +95,14 @@ SONDE_VECTORISED void gauss_factors(const double* x, const ErfcxSeries& series,
     f[i] = norm * (x[i] < 0 ? falling : rising);
     g[i] = x[i] < 0 ? rising : falling;
   }
+}
+
+SONDE_VECTORISED bool take_if_changed(const double* values, double* __restrict kept) {
+  Index changes = 0;
+  for (Index i = 0; i < tile_rows; ++i) {
+    changes += static_cast<Index>(std::exchange(kept[i], values[i]) != values[i]);
+  }
+  return changes > 0;
 }
 
 /// f rises and g falls, so f(lo) g(hi) takes the lesser f and the lesser g.
@@ -197,8 +204,7 @@ const double* SobolevSpace::factors(const Tile& tile) const {
   for (Index a = 0; a < std::ssize(box_); ++a) {
     const double* x = column(coordinates, a);
     // A pass asks for a tile's kernel and then for its diagonal.
-    if (std::memcmp(x, factored_[a], sizeof(Column)) == 0) continue;
-    std::memcpy(factored_[a], x, sizeof(Column));
+    if (!take_if_changed(x, factored_[a])) continue;
     double* f = factors_[2 * a];
     double* g = factors_[(2 * a) + 1];
     if (kind_ == Sobolev::h1) {

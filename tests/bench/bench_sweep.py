@@ -71,9 +71,9 @@ def headline(folder: Path) -> None:
     header("1e6 points, D = 3, degree 5, 100 picks", "select s", "times NumPy", "command s",
            "times NumPy", "peak MB", "same picks")
     row("greedy.py", seconds, 1, "", "", "", "")
-    for name, keys, ranks in [("one core", [], 1), ("two ranks", [], 2),
-                              ("one core, stored path", ["run.path=stored"], 1)]:
-        own = cloud.design(*polynomial(5, 100), *keys, ranks=ranks)
+    for name, path, ranks in [("one core", "auto", 1), ("two ranks", "auto", 2),
+                              ("one core, stored path", "stored", 1)]:
+        own = cloud.design(*polynomial(5, 100), f"run.path={path}", ranks=ranks)
         row(name, own.select, seconds / own.select, own.whole, seconds / own.whole, own.peak_mb,
             own.picks == runs[0]["index"])
 
