@@ -135,6 +135,18 @@ void evaluate_elsewhere(Invocation& call, FieldModel& model) {
   }
 }
 
+/// The error map and each batch of fields pass over the places, and would each evaluate it again.
+void store_costly_basis(Invocation& call, FieldModel& model) {
+  Dictionary& places = model.places;
+  const Index readings = model.space->readings();
+  const Index width = model.subspace->dimension() * readings;
+  const double bytes = 8 * static_cast<double>(width) * static_cast<double>(places.most_rows());
+  if (model.subspace->costly() && 2 * bytes <= read_memory(call.comm, call.job) &&
+      TileArray::fits(call.comm, places.size(), width)) {
+    tabulate(*model.subspace, places, readings, call.monitor);
+  }
+}
+
 void record_fields(Results& results, const FieldModel& model, const Fit& fit) {
   results.fields["/fit/field"] = {model.places, "sample", fit.fields(), fitted_fields(model, fit)};
   const bool alike = fit.patterns.size() == 1;
@@ -172,6 +184,7 @@ Outcome run_fit(Invocation& call) {
   Results& results = outcome.results;
   record_values(results, design, values);
   record_fit(results, fit);
+  store_costly_basis(call, model);
   record_fields(results, model, fit);
   record_places(results, model.places, arguments.at.empty() && !call.job.has("dictionary.file"));
   const double mu = worst_pattern(fit).mu;

@@ -17,7 +17,7 @@ subspace = {{kind = "polynomial", degree = 5}}
 design = {{method = "eta", points = {points}}}
 """
 POINTS = 100
-SIZES = {"small": 20_000, "large": 500_000}
+SIZES = {"small": 20_000, "large": 2_000_000}
 
 
 def raw_write_seconds(path: Path, size: int) -> float:
@@ -40,7 +40,7 @@ def time_size(folder: Path, places: int) -> None:
     sonde("design", folder / "job.toml", "-o", design)
     cases: list[tuple[str, int, float, list[str]]] = [
         ("PBDW", 1, 0, []),
-        ("PBDW", 64, 0, []),
+        ("PBDW", 32, 0, []),
         ("projection", 1, 0, ["--estimator", "projection"]),
         ("PBDW, noise", 1, 0, ["--set", "space.noise=0.01"]),
         ("PBDW, 3% gaps", 32, 0.03, []),

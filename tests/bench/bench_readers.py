@@ -30,6 +30,12 @@ dimension = 2
 method = "eta"
 points = 4
 """
+CHEAP_FIELDS = """
+dictionary.file = "points.npy"
+space.kind = "h1"
+subspace.degree = 1
+design = {method = "eta", points = 4}
+"""
 
 
 def logged(event: str, *arguments: object) -> float:
@@ -88,6 +94,8 @@ def main() -> None:
     for rows in [int(float(word)) for word in sys.argv[1:]] or [100_000, 1_000_000]:
         for name, load in save_points(rows).items():
             row(f"read {name}", rows, read_seconds(f"file = '{name}'"), seconds(load, name))
+        Path("job.toml").write_text(CHEAP_FIELDS)
+        sonde("design", "job.toml", "-o", "design.h5")
         np.save("values.npy", np.random.default_rng().random((FIELDS, 4)))
         own = logged("SondeWrite", "fit", "design.h5", "--values", "values.npy", "-o", "fit.h5")
         row(f"compute, write and sync {FIELDS} fields", rows, own, seconds(write_zeros, rows))
