@@ -10,6 +10,10 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SONDE", ROOT / "build" / "sonde")).resolve()
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "heavy: computes too much to repeat under the sanitizers")
+
+
 def command_line(*arguments, ranks=1):
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     return [*launcher, str(PROGRAM), *map(str, arguments)]

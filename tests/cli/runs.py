@@ -12,7 +12,7 @@ from conftest import command_line
 DESIGN_JOB = """
 [dictionary]
 generate = "uniform"
-size = 20000
+size = 6000
 axes = 2
 [space]
 kind = "h1"

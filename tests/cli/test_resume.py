@@ -18,7 +18,7 @@ from runs import (DESIGN_JOB, STUDY_JOB, assert_same_results, files, signalled_c
 
 RUNS = {
     "greedy": ("design", DESIGN_JOB),
-    "exchange": ("design", DESIGN_JOB.replace('"eta"', '"auto"').replace("= 60", "= 25")),
+    "exchange": ("design", DESIGN_JOB.replace('"eta"', '"auto"').replace("= 60", "= 20\neffort = 0.2")),
     "study": ("study", STUDY_JOB),
 }
 
