@@ -11,10 +11,12 @@
 namespace sonde::l2 {
 namespace {
 
-/// A search for a target tries about this many sizes.
-constexpr double sizes_tried = 8;
+/// A search for a target costs about as much as this many designs.
+constexpr double sizes_tried = 6;
 
+/// Of a second run, since the first pays for its memory.
 double seconds_of(Comm comm, const std::function<void()>& trial) {
+  trial();
   const double start = MPI_Wtime();
   trial();
   return comm.max(MPI_Wtime() - start);
@@ -57,7 +59,7 @@ std::string describe_needs(const Model& model, const Method& method, const Reque
   const Matrix square(400, 400, 1);
   const double per_operation =
       seconds_of(comm, [&] { static_cast<void>(product(square, square)); }) / 1.28e8;
-  const double certificate = (rows * d * side / comm.size()) + (2 * side * side * side);
+  const double certificate = (rows * d * side / 2 / comm.size()) + (2 * side * side * side);
   const double sample = (per_point * static_cast<double>(size)) + (per_operation * certificate);
   const double seconds = setup + ((request.condition ? sizes_tried : 1) *
                                   ((work.samples * sample) + (per_operation * work.operations)));

@@ -16,7 +16,7 @@ constexpr double stage_operations = 3e11;
 /// What all further starts of a small design may cost.
 constexpr double restart_operations = 3e9;
 /// Of a sweep. It falls to 0 before the last fifth of the sweeps.
-constexpr double first_tolerance = 0.06;
+constexpr double first_tolerance = 0.2;
 
 Index affordable(double effort, double cost, double most) {
   return std::llround(effort * std::min(stage_operations / cost, most));

@@ -335,6 +335,9 @@ bool Exchange::sweep(double tolerance) {
   // A close barrier aims at the least eigenvalue. One row takes at most one past it, and a
   // candidate can bring that back.
   set_barrier(most_rows_ == 1 && tolerance == 0 ? 0.5 : 0);
+  double allowance = 0;
+  for (Index j = 0; j < dimension_; ++j) allowance += inverse_(j, j);
+  allowance *= tolerance / static_cast<double>(members_.size());
   const Index batch =
       std::clamp<Index>(dimension_ / 6, 1, (window_rows / 2 / (most_rows_ * most_rows_)) + 1);
   for (Index start = fixed_; start < std::ssize(members_); start += batch) {
@@ -351,7 +354,7 @@ bool Exchange::sweep(double tolerance) {
       trial = window;
       const double loss = trial.move(i, -1);
       const Index best = trial.best(open, 1).second;
-      const double bar = ((tolerance - 1e-6) * std::abs(loss)) - loss;
+      const double bar = allowance - loss - (1e-6 * std::abs(loss));
       if (best < 0 || trial.move(best, 1) >= bar || trial.crossed()) continue;
       std::swap(window, trial);
       open[best] = false;

@@ -18,7 +18,7 @@ class Exchange {
   /// them in that order.
   std::vector<Index> resize(Index size);
   /// Offers each point's place to the best candidate. It may raise the potential by up to
-  /// `tolerance` times what the point is worth, which leads out of local optima. False if nothing
+  /// `tolerance` times a point's share of it, which leads out of local optima. False if nothing
   /// changed.
   bool sweep(double tolerance);
   /// Places in the pool, the fixed ones first.

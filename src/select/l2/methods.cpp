@@ -290,7 +290,7 @@ Method make_l2_pruning(Settings& job, const Model& model) {
   method.work = [&model, source](const Request& request, Index /*size*/) {
     const double values = source.values(request);
     const auto rows = static_cast<double>(source.size(request) * model.most_readings());
-    return Work{1, 2 * values * rows, 8 * values};
+    return Work{1, values * rows, 16 * values};
   };
   return method;
 }
