@@ -18,8 +18,13 @@ include(cmake/Dependencies.cmake)
 function(sonde_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
-                         -fno-math-errno -fno-trapping-math -ffp-contract=fast
-                         $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+                         -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+  if(SONDE_WERROR)
+    # GCC 12 raises these falsely in the standard library, as its inlining happens to fall.
+    set(unsure array-bounds restrict stringop-overflow stringop-overread maybe-uninitialized)
+    list(TRANSFORM unsure PREPEND -Wno-error=)
+    target_compile_options(${target} PRIVATE -Werror $<$<CXX_COMPILER_ID:GNU>:${unsure}>)
+  endif()
   # A parent project that names no build type still gets an optimised sonde.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)

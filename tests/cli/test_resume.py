@@ -16,9 +16,10 @@ from conftest import command_line
 from runs import (DESIGN_JOB, STUDY_JOB, assert_same_results, files, signalled_command,
                   write_job)
 
+AUTO_JOB = DESIGN_JOB.replace('"eta"', '"auto"').replace("points = 60", "points = 20\neffort = 0.2")
 RUNS = {
     "greedy": ("design", DESIGN_JOB),
-    "exchange": ("design", DESIGN_JOB.replace('"eta"', '"auto"').replace("= 60", "= 20\neffort = 0.2")),
+    "exchange": ("design", AUTO_JOB),
     "study": ("study", STUDY_JOB),
 }
 
