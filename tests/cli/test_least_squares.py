@@ -200,6 +200,7 @@ def test_an_image_is_recovered_from_fourier_samples(sonde, kind):
     assert read("f.h5", "fit/coefficients")[0] == pytest.approx([1, 0, 0, -2, 0])
 
 
+@pytest.mark.heavy
 def test_sparse_and_union_fits_find_their_functions(sonde):
     sonde("design", JOBS / "sparse.toml", "-o", "d.h5")
     truth = np.zeros(1771)
@@ -299,6 +300,7 @@ def test_christoffel_sampling_is_stable_where_monte_carlo_is_not(sonde, measure)
     assert errors[1] < errors[0]
 
 
+@pytest.mark.heavy
 def test_four_gradient_sites_a_dimension_are_well_conditioned_in_h1(sonde):
     sonde("study", JOBS / "gradients.toml", "-o", "s.h5")
     assert np.median(read("s.h5", "study/condition")[1, 0, :, 4 * 28 - 1]) <= 2.2
@@ -310,6 +312,7 @@ def test_four_gradient_sites_a_dimension_are_well_conditioned_in_h1(sonde):
     (198, 2, ["design.effort = 0.3"]),
     (165, 3, ["design.effort = 0.3"]),
 ])
+@pytest.mark.heavy
 def test_auto_needs_few_points_on_eight_axes(sonde, points, condition, keys):
     sonde("design", job("space.axes = 8", "subspace.degree = 3", f"design.points = {points}",
                         *keys), "-o", "d.h5")
