@@ -29,8 +29,8 @@ Request trial_request(const Problem& trial, Request request, Storage storage, In
 }
 
 /// Runs the method on `count` of this rank's candidates. Not collective.
-TimeEstimate time_on_sample(Problem trial, Request request, const Method& method, MemoryPlan plan,
-                            Index count, Index picks) {
+TimeEstimate time_on_sample(Problem trial, Request request, const Method& method,
+                            const MemoryPlan& plan, Index count, Index picks) {
   std::vector<Index> rows(count);
   for (Index i = 0; i < count; ++i) rows[i] = partition(trial.dictionary.rows(), i, count).begin;
   trial.dictionary =
