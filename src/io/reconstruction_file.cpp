@@ -49,7 +49,7 @@ class ReconstructionReader {
     const Dictionary cells = read_cells(path_of("mean", 0));
     const auto& sensors = values<Index>(*design_, "/design/index");
     const auto& noise = values<double>(small_, "/snapshots/variable/noise");
-    const Index observed = number<Index>("observed");
+    const auto observed = number<Index>("observed");
     const auto analogues = read_analogues(std::ssize(sensors), observed);
     const Index width = (std::ssize(sensors) * observed) + number<Index>("dimension") + 2 +
                         (analogues ? analogues->loads.rows() : 0);

@@ -59,8 +59,8 @@ std::optional<std::array<std::optional<Index>, 3>> parse_slice(std::string text)
     const std::string_view word = rest.substr(0, rest.find(':'));
     rest.remove_prefix(std::min(rest.size(), word.size() + 1));
     if (word.empty()) continue;
-    const char* end = word.data() + word.size();
-    const auto parsed = std::from_chars(word.data(), end, part.emplace());
+    const char* end = std::to_address(word.end());
+    const auto parsed = std::from_chars(std::to_address(word.begin()), end, part.emplace());
     if (parsed.ptr != end || parsed.ec != std::errc()) return std::nullopt;
   }
   return parts;

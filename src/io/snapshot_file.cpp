@@ -292,7 +292,10 @@ class SnapshotReader {
   /// Variables with the same units share a scale, so that their errors stay comparable.
   void choose_scales() {
     std::vector<SnapshotVariable>& variables = record_.data.variables;
-    if (job_->has("snapshots.scale")) return read_scales();
+    if (job_->has("snapshots.scale")) {
+      read_scales();
+      return;
+    }
     if (variables.size() == 1) return;
     Snapshots finite = record_.data;
     finite.values = zero_for_nan(values_);

@@ -69,7 +69,7 @@ SONDE_VECTORISED Index survey_values(std::span<const double> values, double& gre
     greater += static_cast<Index>(std::abs(value) > so_far);
   }
   for (Index i = 0; greater > 0 && i < std::ssize(values); ++i) {
-    if (std::abs(values[i]) > greatest) greatest = std::abs(values[i]);
+    greatest = std::max(greatest, std::abs(values[i]));
   }
   return gaps;
 }

@@ -61,7 +61,7 @@ class OrderlessSums {
   void raise(Index i, Index top) {
     const std::span digits = std::span(digits_).subspan(places * i, places);
     const Index shift = std::min(top - tops_[i], places);
-    std::shift_right(digits.begin(), digits.end(), shift);
+    for (Index place = places - 1; place >= shift; --place) digits[place] = digits[place - shift];
     std::fill_n(digits.begin(), shift, 0);
     tops_[i] = top;
   }

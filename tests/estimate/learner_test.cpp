@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <sonde/estimate/gaps.hpp>
 #include <sonde/estimate/held_out.hpp>
 

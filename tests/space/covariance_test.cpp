@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <numbers>
 #include <sonde/space/covariance.hpp>
 
 #include "support/snapshots.hpp"
@@ -15,7 +16,7 @@ Matrix dense_covariance(const Matrix& features, const std::vector<double>& nugge
   for (Index i = 0; i < kernel.rows(); ++i) {
     for (Index j = 0; j < kernel.rows(); ++j) {
       const Index apart = std::abs((i / m) - (j / m));
-      const double r = std::sqrt(3.0) * apart / features.rows() / taper.length;
+      const double r = std::numbers::sqrt3 * apart / features.rows() / taper.length;
       const double factor = 1 - taper.share + (taper.share * (1 + r) * std::exp(-r));
       for (Index k = 0; k < width; ++k) {
         kernel(i, j) += (k < taper.spared ? 1 : factor) * features(i / m, (i % m * width) + k) *
