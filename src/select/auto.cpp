@@ -61,7 +61,7 @@ Points in_greedy_order(const Problem& problem, const Constraints& constraints, R
   const Problem within = restricted_to(problem, indices);
   const Request all{.points = constraints.fixed.rows() + std::ssize(indices),
                     .constraints = {.fixed = constraints.fixed}};
-  const Points ordered = select_greedy(within, all, rule).points;
+  Points ordered = select_greedy(within, all, rule).points;
   if (ordered.rows() == all.points) return ordered;
   return join(constraints.fixed, problem.dictionary.find(indices));
 }

@@ -25,7 +25,7 @@ Exclusions::Exclusions(const Dictionary& dictionary, const Constraints& constrai
   }
 }
 
-void Exclusions::keep_affordable(const Tile& tile, const Scores& scores, double most) const {
+void Exclusions::keep_affordable(const Tile& tile, const Scores& scores, double most) {
   if (const double* cost = tile[Block::cost]) {
     scores.keep_within(cost, 0, most);
   } else if (most < 1) {

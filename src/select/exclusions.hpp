@@ -20,7 +20,7 @@ class Exclusions {
   void after(Index point, const Tile& tile, const Scores& scores) const;
 
  private:
-  void keep_affordable(const Tile& tile, const Scores& scores, double most) const;
+  static void keep_affordable(const Tile& tile, const Scores& scores, double most);
 
   const Constraints* constraints_;
   Index first_;

@@ -49,7 +49,7 @@ class Greedy {
         .storage = residuals_.storage(),
         .passes = residuals_.passes()};
     // A budget alone asks for as many points as it pays for.
-    if (ran_dry && (request_.points || request_.mu)) {
+    if (ran_dry && (request_.points || request_.mu || picks_.size() == 0)) {
       residuals_.stop_storing();
       selection.shortfall = why_none_is_left(problem_.dictionary, picks_, constraints_);
     } else if (picks_.size() >= most_ && !request_.points && !reached()) {

@@ -30,7 +30,7 @@ TEST(Certificate, MatchesValuesFromHighPrecision) {
     double mu;
     double eta;
   };
-  const double root = std::sqrt(3.0) / 2;
+  const double root = std::numbers::sqrt3 / 2;
   const auto extrema = [](int i) { return std::cos(std::numbers::pi * i / 59); };
   // The h1-gauss values were computed for a kernel that is smaller by this factor.
   const double c = std::sqrt(std::numbers::pi / 2);

@@ -111,6 +111,14 @@ TEST(Exchange, FindsTheBestReplacementOfEachPointAmongAllCandidates) {
   }
 }
 
+TEST(Exchange, GoesOnToFewerPointsWhereGreedyMissedMuAtItsCap) {
+  const Problem problem =
+      generated_problem(MPI_COMM_WORLD, kernel_job("h1", 2, 3), "uniform", 20'000);
+  const Request request{.points = 14, .mu = 1.35, .effort = 0.1};
+  EXPECT_GT(certified_mu(problem, select_greedy(problem, request, eta_rule).points), 1.35);
+  EXPECT_LE(certified_mu(problem, select_auto(problem, request).points), 1.35);
+}
+
 TEST(Exchange, LowersTheExpectedError) {
   const Problem problem =
       generated_problem(MPI_COMM_WORLD, kernel_job("matern12", 2, 5), "sobol", 6000);

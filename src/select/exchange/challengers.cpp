@@ -13,12 +13,12 @@ struct Challenger {
   Index place;
   double score;
   Index index;
-
-  /// Within a place, the better comes first.
-  bool operator<(const Challenger& other) const {
-    return std::tie(place, other.score, index) < std::tie(other.place, score, other.index);
-  }
 };
+
+/// Within a place, the better comes first.
+bool comes_before(const Challenger& a, const Challenger& b) {
+  return std::tie(a.place, b.score, a.index) < std::tie(b.place, a.score, b.index);
+}
 
 /// A heap of the best so far, with the worst of them on top.
 void offer_challengers(const Tile& tile, const double* scores, Index place, Index count,
@@ -28,9 +28,9 @@ void offer_challengers(const Tile& tile, const double* scores, Index place, Inde
   for (Index i = 0; i < tile.rows(); ++i) {
     if (scores[i] <= bar()) continue;
     heap.push_back({place, scores[i], tile.index(i)});
-    std::push_heap(heap.begin(), heap.end());
+    std::ranges::push_heap(heap, comes_before);
     if (std::ssize(heap) <= count) continue;
-    std::pop_heap(heap.begin(), heap.end());
+    std::ranges::pop_heap(heap, comes_before);
     heap.pop_back();
   }
 }
@@ -48,7 +48,7 @@ std::vector<Index> best_of_all_ranks(Comm comm, const std::vector<std::vector<Ch
                          [&](const Challenger& c) { return c.score >= bars[c.place]; });
   }
   all = comm.concatenate(all);
-  std::sort(all.begin(), all.end());
+  std::ranges::sort(all, comes_before);
   std::vector<Index> taken(heaps.size());
   std::vector<Index> indices;
   for (const Challenger& challenger : all) {

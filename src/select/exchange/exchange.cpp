@@ -136,7 +136,10 @@ Found Exchange::improve(const Found& start, double share, bool warm) {
   request_.monitor->progress("exchange", static_cast<double>(searches_), 0);
   const Found found =
       assess(journal_.run([&] { return best_of_chains(start, share, warm, random).indices; }));
-  return found.merit > start.merit ? found : start;
+  const Found& better = found.merit > start.merit ? found : start;
+  // The caller may come back to it after the challengers have changed.
+  base_.insert(base_.end(), better.indices.begin(), better.indices.end());
+  return better;
 }
 
 void Exchange::enrich(const Found& found) {

@@ -42,7 +42,7 @@ void MovingFactors::remove(Index position) {
   const Index n = cholesky_.rows();
   for (Index j = 0; j < n; ++j) {
     const auto below = cholesky_.col(j).subspan(std::max(position, j - 1));
-    std::shift_left(below.begin(), below.end(), 1);
+    std::ranges::copy(below.subspan(1), below.begin());
   }
   for (Index j = position; j + 1 < n; ++j) {
     const double length = std::hypot(cholesky_(j, j), cholesky_(j, j + 1));

@@ -13,7 +13,7 @@ class MovingFactors {
   /// place. `out` has d + n entries.
   void residual_along(std::span<const double> direction, std::span<double> out) const;
   /// Writes z likewise, and returns u.
-  std::vector<double> leave_out(Index place, std::span<double> out) const;
+  [[nodiscard]] std::vector<double> leave_out(Index place, std::span<double> out) const;
   /// Puts at `place` the point with these basis values, and this kernel at each place, its own
   /// included. Writes its Newton function v likewise, and returns its g.
   std::vector<double> replace(Index place, std::span<const double> basis,
