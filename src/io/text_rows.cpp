@@ -32,7 +32,7 @@ void refuse_binary(const File& file) {
 
 /// Names end up in results, whose readers take nothing but UTF-8.
 void require_utf8(const File& file, std::string_view text) {
-  if (std::reduce(text.begin(), text.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>()) < 0x80) {
+  if ((std::reduce(text.begin(), text.end(), char{0}, std::bit_or<>()) & 0x80) == 0) {
     return;
   }
   const auto& decoder =

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -52,11 +53,14 @@ void TileBuffer::reserve(Index width) {
 
 SONDE_VECTORISED void row_products(const double* a, const double* b, Index width,
                                    double* __restrict out, std::span<const double> weights) {
-  std::fill_n(out, tile_rows, 0.0);
+  std::array<double, tile_rows> sums{};
   for (Index j = 0; j < width; ++j) {
     const double weight = weights.empty() ? 1 : weights[j];
-    for (Index i = 0; i < tile_rows; ++i) out[i] += weight * column(a, j)[i] * column(b, j)[i];
+    // Left to itself, GCC merges two columns' loops, and then vectorises neither.
+#pragma GCC unroll 96
+    for (Index i = 0; i < tile_rows; ++i) sums[i] += weight * column(a, j)[i] * column(b, j)[i];
   }
+  std::ranges::copy(sums, out);
 }
 
 }  // namespace sonde

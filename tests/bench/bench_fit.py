@@ -8,7 +8,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import baseline, header, row, sonde
+from harness import attribute, baseline, header, row, sonde
 
 JOB = """
 dictionary = {{file = "cloud.npy"}}
@@ -32,6 +32,15 @@ def raw_write_seconds(path: Path, size: int) -> float:
     return seconds
 
 
+def fastest_fit(words: list[object], output: Path, ranks: int) -> tuple[float, float]:
+    """Seconds and MB, of two runs. As for NumPy, the program's start-up does not count."""
+    runs = []
+    for _ in range(2):
+        megabytes = sonde(*words, ranks=ranks).peak_mb
+        runs.append((float(attribute(output, "timing", "total")), megabytes))
+    return min(runs)
+
+
 def time_size(folder: Path, places: int) -> None:
     rng = np.random.default_rng()
     np.save(folder / "cloud.npy", rng.uniform(-1, 1, (places, 3)))
@@ -48,18 +57,19 @@ def time_size(folder: Path, places: int) -> None:
     for name, fields, gaps, options in cases:
         readings = rng.standard_normal((fields, POINTS))
         np.save(values, np.where(rng.random(readings.shape) < gaps, np.nan, readings))
-        words = ["fit", design, "--values", values, "-o", output, *options]
-        two, one = sonde(*words, ranks=2), sonde(*words)
+        words: list[object] = ["fit", design, "--values", values, "-o", output, *options]
+        two, _ = fastest_fit(words, output, ranks=2)
+        one, megabytes = fastest_fit(words, output, ranks=1)
         compared: list[object] = ["", ""]
         if name == "PBDW":
-            seconds = baseline("pbdw.py", folder)["seconds"]
+            seconds = min(baseline("pbdw.py", folder)["seconds"] for _ in range(2))
             with h5py.File(output) as ours, h5py.File(folder / "numpy.h5") as theirs:
                 for array in ("field", "error_map"):
                     np.testing.assert_allclose(ours["fit"][array][..., ::97],
                                                theirs[array][..., ::97], atol=1e-5)
-            compared = [seconds, seconds / one.seconds]
+            compared = [seconds, seconds / one]
         raw = raw_write_seconds(folder / "raw", output.stat().st_size)
-        row(name, places, fields, one.seconds, two.seconds, one.peak_mb, raw, *compared)
+        row(name, places, fields, one, two, megabytes, raw, *compared)
 
 
 def main() -> None:

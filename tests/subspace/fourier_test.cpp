@@ -46,8 +46,8 @@ TEST(Fourier, StaysWithinItsRoundingBoundAtHighFrequencyAndNearTheEnds) {
       const long double frequency = (j + 1) * std::numbers::pi_v<long double> / 2;
       // From the nearer end, or the reference would round more than the basis does.
       const long double sign = nodes[i] > 0 && j % 2 == 1 ? -1 : 1;
-      const long double exact =
-          sign * std::sqrt(2.0L) * std::sin(frequency * (1.0L - std::abs(nodes[i]))) / frequency;
+      const long double exact = sign * std::numbers::sqrt2_v<long double> *
+                                std::sin(frequency * (1.0L - std::abs(nodes[i]))) / frequency;
       squared_error += std::pow(values(i, j) - exact, 2);
     }
     const double variance = (1 + nodes[i]) * (1 - nodes[i]);
