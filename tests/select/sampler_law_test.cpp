@@ -109,6 +109,7 @@ class SamplerLaw : public testing::Test {
   /// Pearson's statistic, in standard deviations above its mean.
   static double misfit(const std::vector<double>& counts, const Chance& law) {
     std::vector<double> chances;
+    chances.reserve(cells);
     for (Index c = 0; c < cells; ++c)
       chances.push_back(law({c / size / size, c / size % size, c % size}));
     const double scale =

@@ -84,9 +84,11 @@ TEST(PaperErrata, TheGaussKernelCancelsWhenWrittenWithErf) {
   const auto with_tail = [](double x, double tail) {
     return std::numbers::pi / 2 * std::exp(x * x) * (2 - tail) * tail;
   };
-  const auto printed = [&](double x) { return with_tail(x, 1 - std::erf(x / std::sqrt(2.0))); };
+  const auto printed = [&](double x) {
+    return with_tail(x, 1 - std::erf(x / std::numbers::sqrt2));
+  };
   for (const double x : {0.0, 3.0, 8.0, 8.5, 16.0}) {
-    EXPECT_NEAR(diagonal(x) / with_tail(x, std::erfc(x / std::sqrt(2.0))), 1, 1e-12) << x;
+    EXPECT_NEAR(diagonal(x) / with_tail(x, std::erfc(x / std::numbers::sqrt2)), 1, 1e-12) << x;
   }
   EXPECT_NEAR(printed(3) / diagonal(3), 1, 1e-12);
   EXPECT_GT(std::abs((printed(8) / diagonal(8)) - 1), 0.01);
