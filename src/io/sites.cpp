@@ -109,12 +109,7 @@ SiteList table_sites(const TextTable& table, const Geometry& geometry) {
         table.rows(), [&](Index row) { return table.number(row, *col); },
         [&](Index row) { return table.place(row, *col); });
   }
-  for (const char* title : {"id", "name", "station", "site", "label"}) {
-    const auto col = sites.names.empty() ? table.find_column(title) : std::nullopt;
-    for (Index row = 0; col && row < table.rows(); ++row) {
-      sites.names.emplace_back(table.text(row, *col));
-    }
-  }
+  sites.names = table.row_names();
   return sites;
 }
 

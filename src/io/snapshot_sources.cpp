@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "io/slabs.hpp"
 #include "io/snapshot_axes.hpp"
+#include "io/table.hpp"
 #include "io/words.hpp"
 
 namespace sonde {
@@ -110,6 +112,23 @@ class SourceOpener {
     std::optional<bool> geographic;
     if (job_->has("dictionary.geographic")) geographic = job_->flag("dictionary.geographic", false);
     table_ = table_cells(*sources_.coordinates, names, geographic);
+    cell_names_origin_ = job_->text(key);
+    if (is_text_table(cell_names_origin_)) cell_names_ = TextTable(cell_names_origin_).row_names();
+  }
+
+  /// Cells are paired by position, which is wrong if the files name them in different orders.
+  void require_same_order(const ArrayFile& file, const std::string& path) {
+    std::vector<std::string> names = file.columns();
+    std::erase_if(names, [](const auto& name) { return names_time(name) || names_identity(name); });
+    if (names != cell_names_ && std::multiset(names.begin(), names.end()) ==
+                                    std::multiset(cell_names_.begin(), cell_names_.end())) {
+      const auto [own, other] = std::ranges::mismatch(names, cell_names_);
+      throw InputError("{}: has {} where {} has {}; list the cells in the same order in both", path,
+                       *own, cell_names_origin_, *other);
+    }
+    if (names.empty()) return;
+    cell_names_ = std::move(names);
+    cell_names_origin_ = path;
   }
 
   void add_variable(const WantedVariable& wanted, const std::vector<WantedVariable>& all) {
@@ -141,6 +160,7 @@ class SourceOpener {
 
   void add_layer(const ArrayFile& file, const std::string& path, const std::string& name,
                  SnapshotVariable& variable, Stack& stack) {
+    require_same_order(file, path);
     const auto array = file.open(name);
     const auto rows = table_ ? std::optional(cell_count(table_->geometry.shape)) : std::nullopt;
     StackLayer layer = layer_of(array, snapshot_axes(*job_, file, name, rows));
@@ -253,6 +273,8 @@ class SourceOpener {
   bool keep_open_ = true;
   std::optional<double> missing_;
   std::optional<Cells> table_;
+  std::vector<std::string> cell_names_;
+  std::string cell_names_origin_;
   SnapshotSources sources_;
 };
 

@@ -162,6 +162,15 @@ bool TextTable::holds_labels(Index col) const {
          holds_text(col);
 }
 
+std::vector<std::string> TextTable::row_names() const {
+  std::vector<std::string> names;
+  for (const char* title : {"id", "name", "station", "site", "label"}) {
+    const auto col = names.empty() ? find_column(title) : std::nullopt;
+    for (Index row = 0; col && row < rows(); ++row) names.emplace_back(text(row, *col));
+  }
+  return names;
+}
+
 std::string TextTable::place(Index row) const {
   return fmt::format("{}: line {}", name(), cells_.line(first_row_ + row));
 }

@@ -36,6 +36,8 @@ class TextTable {
   [[nodiscard]] bool holds_labels(Index col) const;
   /// Whether the column holds dates or names, whatever its heading.
   [[nodiscard]] bool holds_text(Index col) const;
+  /// From a column id, name, station, site or label; empty if there is none.
+  [[nodiscard]] std::vector<std::string> row_names() const;
   /// "file: line 12", for messages.
   [[nodiscard]] std::string place(Index row) const;
   /// "file: line 12, column lon".

@@ -129,6 +129,16 @@ def test_the_wrong_array_is_named(sonde):
     assert "`grid`" in refusal(sonde, "file = 'g.nc'\nvariable = 'depth'")
 
 
+def test_named_columns_of_snapshots_must_follow_their_coordinates(sonde):
+    values = np.random.default_rng(2).random((12, 3))
+    np.savetxt("u.csv", values, delimiter=",", header="hill,lake,town", comments="")
+    words = ["design", "--snapshots", "u.csv", "--coordinates", "p.csv", "--points=2", "-o", "a.h5"]
+    Path("p.csv").write_text("name,x,y\nhill,0,0\ntown,1,0\nlake,0,1\n")
+    assert "has lake where" in sonde(*words, status=2).stderr
+    Path("p.csv").write_text("name,x,y\nhill,0,0\nlake,0,1\ntown,1,0\n")
+    sonde(*words)
+
+
 def test_show_lists_a_design_that_fit_reads_back(sonde):
     np.save("p.npy", POINTS / 7)
     Path("old.csv").write_text('name,x,y\n=1+1,0.1,0.2\n"a, ""b""",5,6\n')
