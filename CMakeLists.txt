@@ -26,7 +26,7 @@ function(sonde_compile_options target)
     target_compile_options(${target} PRIVATE -Werror $<$<CXX_COMPILER_ID:GNU>:${unsure}>)
   endif()
   # A parent project that names no build type still gets an optimised sonde.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 

@@ -27,6 +27,18 @@ constexpr const char* overview = R"(Examples:
 Exit status: 0 done; 1 internal failure; 2 bad input; 3 target missed, with the best design
 written; 75 stopped, with a checkpoint from which the same command resumes.)";
 
+/// Keeps a footer's lines as they are written, where CLI11 would fill them like a paragraph.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    const std::string options = Formatter::make_help(app, std::move(name), mode);
+    return fmt::format("{}\n\n{}\n", options.substr(0, options.find_last_not_of('\n') + 1),
+                       app->get_footer());
+  }
+};
+
 /// One TOML string, or a list of several, so that a name such as 2020 stays text.
 std::string as_toml(const Words& texts) {
   std::ostringstream out;
@@ -186,6 +198,7 @@ int run_program(const Words& words) {
   Arguments arguments;
   CLI::App app("Chooses where to measure, reconstructs the field, and certifies the error.",
                "sonde");
+  app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", "sonde " SONDE_VERSION);
   app.require_subcommand(1);
   for (const auto add : {add_design, add_certify, add_fit, add_study, add_merge, add_show}) {
