@@ -22,6 +22,19 @@ RUNS = {
     "exchange": ("design", AUTO_JOB),
     "study": ("study", STUDY_JOB),
 }
+OTHER_DESIGNS = {
+    "sampler": DESIGN_JOB.replace('"eta"', '"sivs"'),
+    "constrained": DESIGN_JOB + "[constraints]\nspacing = 0.1\nfixed = [3, 4]\n",
+    "least squares": """
+        space = {kind = "l2", measure = ["uniform", "uniform", "uniform"]}
+        subspace = {kind = "polynomial", degree = 4}
+        design = {points = 60}
+    """,
+    "snapshots": """
+        snapshots = {file = "/usr/share/ferret-vis/data/coads_climatology.cdf", variable = "SST"}
+        design = {points = 8}
+    """,
+}
 
 
 def stop_at_once(*arguments, name="SIGUSR1", ranks=1):
@@ -66,6 +79,16 @@ def test_an_interrupted_run_ends_like_an_unbroken_one(sonde, kind):
     sonde(*arguments, ranks=3)
     assert_same_results("out.h5", "unbroken.h5")
     assert files() == ["job.toml", "out.h5", "unbroken.h5"]
+
+
+@pytest.mark.parametrize("kind", OTHER_DESIGNS)
+def test_every_family_of_designs_resumes(sonde, kind):
+    arguments = ("design", write_job(OTHER_DESIGNS[kind]), "-o", "out.h5")
+    sonde("design", "job.toml", "-o", "unbroken.h5")
+    stop_at_once(*arguments)
+    stop_at_once(*arguments, ranks=2)
+    assert "resuming" in sonde(*arguments).stderr
+    assert_same_results("out.h5", "unbroken.h5")
 
 
 def test_a_run_that_is_always_stopped_still_advances(sonde):
