@@ -4,6 +4,9 @@
 #include <sonde/select/density.hpp>
 
 #include "select/exchange/exchange.hpp"
+#include "select/exchange/packing.hpp"
+#include "select/footprint.hpp"
+#include "select/shortfall.hpp"
 
 namespace sonde {
 namespace {
@@ -89,11 +92,9 @@ class AutoSearch {
       best = exchange_.improve(more, quick_share);
     }
     if (meets(best)) best = fewest(best);
-    met_ = meets(best);
     if (best.indices == greedy_.indices) return {};
     return best.indices;
   }
-  [[nodiscard]] bool met() const { return met_; }
 
  private:
   static constexpr double quick_share = 0.1;
@@ -135,9 +136,7 @@ class AutoSearch {
 
   /// Bisects with quick searches, then prunes for as long as a thorough one succeeds.
   [[nodiscard]] Found fewest(Found best) {
-    const Index m = problem_.space->readings();
-    const Index least =
-        std::max(fixed_, ((problem_.dimension() + m - 1) / m) + (goal_.robust ? 1 : 0));
+    const Index least = std::max(fixed_, fewest_points(problem_, request_));
     const auto attempt = [&](const Found& start, double share) {
       Found found = meets(start) ? start : exchange_.improve(start, share);
       if (meets(found)) best = found;
@@ -168,31 +167,59 @@ class AutoSearch {
   Exchange exchange_;
   Found greedy_;
   std::vector<Index> spanning_;
-  bool met_ = false;
 };
 
-Selection greedy_then_exchange(const Problem& problem, const Request& request, RuleMaker rule,
-                               Goal goal) {
-  Journal journal(*request.monitor, "exchange");
-  Selection selection = journaled_greedy(problem, request, rule, journal);
-  const Index readings = selection.points.rows() * problem.space->readings();
+Points exchanged(const Problem& problem, const Request& request, RuleMaker rule, Goal goal,
+                 const Points& start, Journal& journal) {
+  const Index readings = start.rows() * problem.space->readings();
   if (goal.weights.empty() && readings < problem.dimension()) {
     // mu is infinite whatever the points, so they raise eta.
     goal = {.weights = std::vector<double>(problem.dimension(), 1.0)};
   }
-  const bool has_choice = selection.points.rows() > request.constraints.fixed.rows();
-  if ((request.effort > 0 && has_choice) || (goal.robust && readings > 0)) {
-    AutoSearch search(problem, request, goal, selection.points, journal);
-    if (const auto indices = search.run()) {
-      selection.points = in_greedy_order(problem, request.constraints, rule, *indices);
-    }
-    if (search.met()) {
-      selection.shortfall.clear();
-    } else if (goal.robust && request.mu && !request.points && selection.shortfall.empty()) {
-      selection.shortfall = fmt::format("the search ended at {} points", selection.points.rows());
+  const bool has_choice = request.effort > 0 && start.rows() > request.constraints.fixed.rows();
+  if (!has_choice && !goal.robust) return start;
+  const auto indices = AutoSearch(problem, request, goal, start, journal).run();
+  return indices ? in_greedy_order(problem, request.constraints, rule, *indices) : start;
+}
+
+std::string why_exchange_ended(const Problem& problem, const Request& request,
+                               const Points& design) {
+  if (design.rows() >= most_points(problem, request)) return cap_reached(design.rows());
+  Picks picks(problem, eta_rule(*problem.subspace));
+  picks.add(design);
+  return why_none_is_left(problem.dictionary, picks, request.constraints);
+}
+
+Selection greedy_then_exchange(const Problem& problem, const Request& request, RuleMaker rule,
+                               const Goal& goal) {
+  Journal journal(*request.monitor, "exchange");
+  Selection selection = journaled_greedy(problem, request, rule, journal);
+  const Points greedy = selection.points;
+  if (greedy.rows() == 0) return selection;
+  const auto merit = [&](const Points& design) {
+    return problem.comm().min(goal.merit(problem, design));
+  };
+  const auto fulfils = [&](const Points& design) {
+    return design.rows() == request.points || (request.mu && merit(design) >= goal.enough);
+  };
+
+  Points& best = selection.points;
+  best = exchanged(problem, request, rule, goal, greedy, journal);
+  if (request.constraints.spacing > 0 && request.effort > 0 && !selection.shortfall.empty() &&
+      !fulfils(best)) {
+    if (Points packed = pack_tightly(problem, request); packed.rows() > greedy.rows()) {
+      packed = exchanged(problem, request, rule, goal, packed, journal);
+      if (merit(packed) >= merit(fulfils(packed) ? greedy : best)) best = packed;
     }
   }
   journal.close();
+
+  if (fulfils(best)) {
+    selection.shortfall.clear();
+  } else if (best.rows() != greedy.rows() ||
+             (goal.robust && request.mu && selection.shortfall.empty())) {
+    selection.shortfall = why_exchange_ended(problem, request, best);
+  }
   return selection;
 }
 

@@ -32,6 +32,11 @@ Index most_points(const Problem& problem, const Request& request) {
   return request.points.value_or(std::min(cap, limits::points / problem.space->readings()));
 }
 
+Index fewest_points(const Problem& problem, const Request& request) {
+  const Index m = problem.space->readings();
+  return ((problem.dimension() + m - 1) / m) + (request.robust ? 1 : 0);
+}
+
 Index expected_points(const Problem& problem, const Request& request) {
   const Index most = most_points(problem, request);
   if (request.points && !request.mu) return most;

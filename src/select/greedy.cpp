@@ -1,7 +1,9 @@
 // Exact greedy selection in few passes: guess on a shortlist, then verify on all candidates.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <sonde/certificate/certificate.hpp>
+#include <sonde/linalg/dense.hpp>
 #include <sonde/parallel/petsc.hpp>
 
 #include "select/footprint.hpp"
@@ -13,14 +15,20 @@ namespace {
 
 constexpr const char* greedy_stage = "greedy";
 
+/// The points that a budget must stretch to: those asked for, or the fewest with a finite mu.
+Index needed_points(const Problem& problem, const Request& request) {
+  const Index most = most_points(problem, request);
+  return request.points && !request.mu ? most : std::min(most, fewest_points(problem, request));
+}
+
 class Greedy {
  public:
   Greedy(const Problem& problem, const Request& request, RuleMaker rule)
       : problem_(problem),
         request_(request),
         most_(most_points(problem, request)),
-        constraints_(with_reserve(request.constraints, problem.dictionary,
-                                  request.mu ? 0 : request.points.value_or(0))),
+        constraints_(
+            with_reserve(request.constraints, problem.dictionary, needed_points(problem, request))),
         picks_(problem, rule(*problem.subspace)),
         residuals_(problem.dictionary, picks_, constraints_, choose_storage(problem, request)),
         deepest_(16 / problem.space->readings()) {}
@@ -53,7 +61,10 @@ class Greedy {
       residuals_.stop_storing();
       selection.shortfall = why_none_is_left(problem_.dictionary, picks_, constraints_);
     } else if (picks_.size() >= most_ && !request_.points && !reached()) {
-      selection.shortfall = fmt::format("the search stopped at its cap of {} points", most_);
+      selection.shortfall = cap_reached(most_);
+    } else if (stalled() && !reached()) {
+      selection.shortfall =
+          fmt::format("mu had all but stopped falling at {} points", picks_.size());
     }
     return selection;
   }
@@ -66,7 +77,25 @@ class Greedy {
     return comm.any(certify(*problem_.space, *problem_.subspace, picks_.points()).mu <=
                     *request_.mu);
   }
-  [[nodiscard]] bool done() const { return picks_.size() >= most_ || reached(); }
+  [[nodiscard]] bool done() const { return picks_.size() >= most_ || reached() || stalled(); }
+
+  /// Whether a search for mu is hopeless: far past n = d, doubling the new points has closed so
+  /// little of the gap that the rest, up to the cap, would not close it.
+  [[nodiscard]] bool stalled() const {
+    const Index d = problem_.dimension();
+    const Index added = picks_.size() - constraints_.fixed.rows();
+    const Index unit = std::max<Index>(4 * d, 100);
+    if (!request_.mu || request_.points || added % unit != 0 ||
+        !std::has_single_bit(static_cast<std::size_t>(added / unit))) {
+      return false;
+    }
+    const Index steps = (picks_.size() - (added / 2)) * problem_.space->readings();
+    const double before =
+        eigenvalues(gram_matrix(picks_.gains().block(0, 0, d, steps), Op::transposed)).front();
+    const double now = eigenvalues(picks_.gramian()).front();
+    const double gap = std::pow(*request_.mu, -2) - now;
+    return problem_.comm().any(now - before < 0.02 * gap);
+  }
 
   void take(const Choice& choice, const Dictionary& from) {
     picks_.add(from.find(std::span(&choice.index, 1)));

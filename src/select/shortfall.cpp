@@ -23,7 +23,8 @@ std::string why_none_is_left(Dictionary candidates, const Picks& picks,
   }
   fewer.spacing = 0;
   if (constraints.spacing > 0 && helps()) {
-    return binds(fmt::format("constraints.spacing = {} leaves no room", constraints.spacing));
+    return binds(
+        fmt::format("constraints.spacing = {} leaves no room beside them", constraints.spacing));
   }
   const bool masked = candidates.has(Block::allowed);
   candidates.attach(Block::allowed, nullptr);
@@ -34,6 +35,10 @@ std::string why_none_is_left(Dictionary candidates, const Picks& picks,
                    ? "no candidate is left"
                    : "no candidate tells anything new: the rest repeat these, or the kernel has "
                      "run out of numerical rank");
+}
+
+std::string cap_reached(Index points) {
+  return fmt::format("the search stopped at its cap of {} points", points);
 }
 
 }  // namespace sonde

@@ -9,4 +9,6 @@ namespace sonde {
 [[nodiscard]] std::string why_none_is_left(Dictionary candidates, const Picks& picks,
                                            const Constraints& constraints);
 
+[[nodiscard]] std::string cap_reached(Index points);
+
 }  // namespace sonde

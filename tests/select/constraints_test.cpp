@@ -80,6 +80,28 @@ TEST(Constraints, LeaveEnoughOfTheBudgetForThePointsAskedFor) {
   EXPECT_LE(request.constraints.spent(selection.points), 13);
 }
 
+TEST(Constraints, StretchABudgetToAFiniteMu) {
+  const Problem problem = priced_problem(MPI_COMM_WORLD, 7, 400);
+  const Request request{.constraints = {.budget = 8.2}};
+  EXPECT_EQ(select_greedy(problem, request, eta_rule).points.rows(), problem.dimension());
+}
+
+TEST(Constraints, AreMetByATightPackingWhereGreedyJams) {
+  const Problem problem = generated_problem(MPI_COMM_WORLD, kernel_job("h1", 2, 4), "grid", 1681);
+  const Request request{.points = 16, .constraints = {.spacing = 0.55}, .effort = 0.1};
+  EXPECT_LT(select_greedy(problem, request, eta_rule).points.rows(), 16);
+  const Selection selection = select_auto(problem, request);
+  EXPECT_EQ(selection.points.rows(), 16);
+  EXPECT_EQ(selection.shortfall, "");
+}
+
+TEST(Constraints, EndASearchForAMuThatTheyPutOutOfReach) {
+  const Selection selection =
+      select_greedy(priced_problem(MPI_COMM_WORLD, 7, 2500), {.mu = 1.01}, eta_rule);
+  EXPECT_LT(selection.points.rows(), 1000);
+  EXPECT_NE(selection.shortfall.find("stopped falling"), std::string::npos);
+}
+
 TEST(Constraints, ThatBindAreNamed) {
   const Problem problem = priced_problem(MPI_COMM_WORLD, 7, 100);
   const auto reason = [&](Index points, const Constraints& constraints) {

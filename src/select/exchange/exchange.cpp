@@ -68,7 +68,9 @@ Index Exchange::sweeps_for(Index points, double share) const {
   const double width = n + static_cast<double>(problem_.dimension());
   const auto pass = [&](Index rows) { return static_cast<double>(rows) * (width + 30); };
   const double work = std::max(6e9, 0.3 * n * pass(problem_.dictionary.size()));
-  const double sweep = free * (pass(pool_.size()) + (12 * n * width)) * (swaps_fast() ? 1 : n / 2);
+  // Factoring and assessing afresh costs about as much as offering n / 6 points.
+  const double offers = swaps_fast() ? free + (n / 6) : free * n / 2;
+  const double sweep = offers * (pass(pool_.size()) + (12 * n * width));
   // Each swap is a solve in some spaces, and the expected error has few poor local optima.
   double useful = std::max(64 + (16 * free), std::min(400.0, 2e7 / sweep));
   if (!goal_.weights.empty() || !swaps_fast()) useful = 24;
