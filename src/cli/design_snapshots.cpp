@@ -3,6 +3,8 @@
 #include <sonde/parallel/limits.hpp>
 
 #include "cli/design.hpp"
+#include "cli/design_plan.hpp"
+#include "cli/progress.hpp"
 #include "cli/snapshot_learning.hpp"
 #include "cli/snapshot_report.hpp"
 #include "io/reconstruction_file.hpp"
@@ -102,7 +104,10 @@ class SnapshotDesigner {
   }
 
   Outcome run() {
-    if (call_->arguments.dry_run) return {.summary = describe_snapshots(record_)};
+    const double bytes = planned_bytes();
+    if (call_->arguments.dry_run) return {.summary = describe_plan(bytes)};
+    require_memory("the snapshots and the design's fields", bytes, task_.request.memory);
+    task_.request.memory -= record_.bytes;
     const bool estimates = record_.holdout.empty();
     std::optional<Validation> validation;
     if (estimates && target_) validation = rehearse_for_target();
@@ -116,6 +121,10 @@ class SnapshotDesigner {
     if (sensors.empty())
       throw InputError("{}: no sensor can be placed: {}", call_->job.origin(), selection.shortfall);
     const Model model = learner->model(tuning.recipe, record_.data);
+    if (model.problem.dimension() < learning_.given.dimension.value_or(0)) {
+      call_->monitor.note(fmt::format("subspace.dimension is lowered to {}, the snapshots' rank.",
+                                      model.problem.dimension()));
+    }
     const std::optional<double> mismatch = *learning_.mismatch;
     const Reconstruction reconstruction = reconstruct(model, record_.data, sensors, true);
 
@@ -142,6 +151,38 @@ class SnapshotDesigner {
   }
 
  private:
+  /// The snapshots, and beside them first the modes that steer the choice and then the results.
+  [[nodiscard]] double planned_bytes() const {
+    const Snapshots& data = record_.data;
+    const Index points = target_ ? 1 : task_.request.points.value_or(1);
+    const Index readings = points * data.observed;
+    const Index picking =
+        4 * data.observed * std::min(data.count, std::max<Index>(96, 2 * readings));
+    const Index results = 8 * data.variable_count() * (readings + (readings / 2) + 4);
+    return record_.bytes + (static_cast<double>(data.cells.most_rows()) *
+                            static_cast<double>(std::max(picking, results) + 100));
+  }
+
+  [[nodiscard]] std::string describe_plan(double bytes) const {
+    const Snapshots& data = record_.data;
+    const auto count = static_cast<double>(data.count);
+    const auto readings = static_cast<double>(task_.request.points.value_or(40) * data.observed);
+    const auto values = static_cast<double>(data.cells.most_rows() * data.values->width());
+    const double operations = values * (std::min(count, 2000.0) + 200 + (6 * readings));
+    const double validation = 0.5 + (readings / 25);
+    const double seconds =
+        MPI_Wtime() - start_ + (operations / 2e10) + ((target_ ? 4 : 1) * validation);
+    const Comm comm = call_->comm;
+    const double peak = peak_bytes_so_far(comm) + bytes - record_.bytes;
+    return describe_snapshots(record_) +
+           fmt::format(
+               "Ranks: {}.\nMemory: {} a rank, of {} available.\n"
+               "Time: about {}, estimated from the sizes.\n\n",
+               comm.size(), format_bytes(peak), format_bytes(task_.request.memory),
+               rough_duration(seconds)) +
+           sbatch_lines(comm.size(), peak, seconds);
+  }
+
   void read_target() {
     Settings& job = call_->job;
     if (job.has("design.error")) {

@@ -155,6 +155,8 @@ void record_validation(Results& results, const Validation& validation, const Sna
   results.put("/validation/sample", "sample", numbers);
 
   const Reconstruction& reconstruction = *validation.reconstruction;
+  results.put("/validation/points", "point", "axis",
+              reconstruction.sensors().matrix(Block::coordinates));
   const Index last = validation.test.back();
   const GuidedFit fit = reconstruction.fit(
       simulated_readings(data, cell_indices(reconstruction.sensors()), {last}, random),

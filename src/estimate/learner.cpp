@@ -79,7 +79,9 @@ class SubspaceLearner final : public Learner {
       return select_greedy(problem, asked, logdet_rule);
     };
     const std::vector<Index> sensors =
-        cell_indices(select_on_cells(trial.problem, quiet_request(request), greedy).points);
+        cell_indices(select_on_cells(trial.problem, quiet_request(request),
+                                     trial.fields->solves_columns() ? greedy : method_)
+                         .points);
     const Score score(data(), reconstruct(trial, data(), sensors), split.test,
                       simulated_readings(data(), sensors, split.test, request.random));
     const Index points = std::ssize(sensors);

@@ -16,8 +16,8 @@ namespace {
 constexpr double least_validated_gain = 0.005;
 /// Analogues give up linearity, and must take this share off.
 constexpr double least_analogue_gain = 0.2;
-/// Below this relative error nothing is left for them to gain.
-constexpr double least_error_for_analogues = 1e-5;
+/// Below this relative error, what they or a half-life gain is rounding.
+constexpr double least_error_to_refine = 1e-5;
 /// Trials with more readings would choose about the same kernel, at a cost that grows as their
 /// cube.
 constexpr Index most_trial_readings = 64;
@@ -197,7 +197,8 @@ class RecipeSearch {
     const std::vector<double> errors = folds_.sum(
         std::ssize(nuggets_), [&](Fold& fold) { return fold.trial->losses(taper, nuggets_); });
     const double least = std::ranges::min(errors);
-    Index chosen = std::ssize(errors) - 1;
+    // With a sensor on every cell, any nugget does.
+    Index chosen = least > 0 ? std::ssize(errors) - 1 : std::ssize(errors) / 2;
     while (errors[chosen] > loss_factor(1.002) * least) --chosen;
     return {taper, nuggets_[chosen], least};
   }
@@ -268,7 +269,9 @@ class RecipeSearch {
     Recipe& recipe = tuning_.recipe;
     const Times& times = whole_->times;
     recipe.half_life = given_.half_life.value_or(no_half_life);
-    if (given_.half_life || std::ssize(times) < least_snapshots_for_drift) return;
+    if (given_.half_life || std::ssize(times) < least_snapshots_for_drift ||
+        tuning_.error < least_error_to_refine)
+      return;
     const auto record = static_cast<double>(times.back() + 1 - times.front());
     const std::vector lives{no_half_life, record / 2, record / 4, record / 8, record / 16};
     Folds forward = folds_of(forward_splits(times));
@@ -379,7 +382,7 @@ class RecipeSearch {
       return scaled_misfits(fold.score->fit(std::ssize(fold.sensors), 1, Estimator::interpolation));
     });
     if (given_.analogues.value_or(std::sqrt((summed(best.errors) - best.loss()) / mean_error) >
-                                  least_error_for_analogues)) {
+                                  least_error_to_refine)) {
       choose_first_guess(best, recipe.guessed_modes);
     }
     adopt_verdict(tuning_, best, *sample_, std::ssize(best.misfits), mean_error);

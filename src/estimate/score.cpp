@@ -54,7 +54,9 @@ Score::Score(const Snapshots& data, const Reconstruction& reconstruction, const 
   for (Index v = 0; v < data.variable_count(); ++v) {
     const Reconstruction::Part& part = reconstruction.parts()[v];
     const Columns truth = departures(data, v, test, part.mean);
-    std::vector<Columns> parts{mixed_columns(part.columns, to_newton), part.basis};
+    std::vector<Columns> parts;
+    parts.push_back(mixed_columns(part.columns, to_newton));
+    parts.push_back(part.basis);
     if (part.modes) parts.push_back(part.modes);
     parts.push_back(truth);
     const Columns all = data.weighted(side_by_side(parts), v);

@@ -211,14 +211,12 @@ class SnapshotReader {
   bool load(bool single_precision) {
     Snapshots& data = record_.data;
     const Index width = data.count * data.variable_count();
-    // Beside them stand the modes that steer the choice, and the copies of a sample of cells.
+    // Beside them stand the copies of a sample of cells.
     const auto rows = static_cast<double>(data.cells.most_rows());
     const double sampled = std::min(static_cast<double>(data.cells.size()), 3072.0);
-    require_memory(
-        "the snapshots",
-        (static_cast<double>(width) * ((single_precision ? 4 : 8) * rows + (32 * sampled))) +
-            (512 * rows),
-        memory_);
+    record_.bytes =
+        static_cast<double>(width) * (((single_precision ? 4 : 8) * rows) + (32 * sampled));
+    require_memory("the snapshots", record_.bytes, memory_);
     data.values = nullptr;
     data.values = values_ =
         std::make_shared<PackedTiles>(data.cells.rows(), width, single_precision);

@@ -15,6 +15,8 @@ struct SnapshotRecord {
   /// 0 for a cell that is sometimes missing, and 1 for the others. Null if none is.
   Columns complete;
   Index gappy_cells = 0;
+  /// What the values take on a rank.
+  double bytes = 0;
   /// False if nothing gave coordinates, so that they are positions in the array.
   bool located = true;
 };

@@ -17,7 +17,9 @@ def waves(count=40, cells=240, rank=12, noise=1e-3, seed=0):
     random = np.random.default_rng(seed)
     x = np.linspace(0, 1, cells)
     modes = np.array([0.7**k * np.cos(3 * k * x + k) for k in range(rank)])
-    return 5 + random.normal(size=(count, rank)) @ modes + noise * random.normal(size=(count, cells))
+    return (
+        5 + random.normal(size=(count, rank)) @ modes + noise * random.normal(size=(count, cells))
+    )
 
 
 def read(path, name):
@@ -64,13 +66,21 @@ def dense_mu(kernel, vectors, sensors):
 
 def test_certificate_fields_and_errors_match_dense_formulas(design, fit):
     snapshots = waves()
-    design(snapshots, space__nugget=1e-3, subspace__dimension=5, design__estimator="interpolation", snapshots__holdout="4::5")
+    design(
+        snapshots,
+        space__nugget=1e-3,
+        subspace__dimension=5,
+        design__estimator="interpolation",
+        snapshots__holdout="4::5",
+    )
     test, training = snapshots[4::5], np.delete(snapshots, np.s_[4::5], axis=0)
     sensors, mean = read("d.h5", "design/index"), training.mean(axis=0)
     covariance = np.cov(training.T, bias=True)
     kernel = covariance + 1e-3 * covariance.diagonal().mean() * np.eye(240)
     modes = np.linalg.svd(training - mean, full_matrices=False)[2].T
-    assert 0 <= read("d.h5", "certificate")["mu"] / dense_mu(kernel, modes[:, :5], sensors) - 1 < 1e-6
+    assert (
+        0 <= read("d.h5", "certificate")["mu"] / dense_mu(kernel, modes[:, :5], sensors) - 1 < 1e-6
+    )
 
     gain = np.linalg.solve(kernel[np.ix_(sensors, sensors)], kernel[sensors])
     fields = mean + (test - mean)[:, sensors] @ gain
@@ -85,11 +95,22 @@ def test_certificate_fields_and_errors_match_dense_formulas(design, fit):
 
 def test_a_taper_spares_the_leading_modes(design):
     snapshots = waves()
-    design(snapshots, space__nugget=0.01, space__taper=0.9, space__taper_length=50, space__taper_spares=3, subspace__dimension=3)
+    design(
+        snapshots,
+        space__nugget=0.01,
+        space__taper=0.9,
+        space__taper_length=50,
+        space__taper_spares=3,
+        subspace__dimension=3,
+    )
     centred = (snapshots - snapshots.mean(axis=0)) / 40**0.5
     values, modes = np.linalg.svd(centred, full_matrices=False)[1:]
     covariance, leading = centred.T @ centred, modes[:3].T * values[:3] ** 2 @ modes[:3]
-    kernel = leading + (covariance - leading) * taper(0.9, 50) + 0.01 * covariance.diagonal().mean() * np.eye(240)
+    kernel = (
+        leading
+        + (covariance - leading) * taper(0.9, 50)
+        + 0.01 * covariance.diagonal().mean() * np.eye(240)
+    )
     sensors = read("d.h5", "design/index")
     np.testing.assert_allclose(read("d.h5", "snapshots/kernel"), kernel[sensors], atol=1e-10)
     assert 1 <= read("d.h5", "certificate")["mu"] / dense_mu(kernel, modes[:3].T, sensors) < 1.1
@@ -106,7 +127,9 @@ def test_analogues_follow_a_travelling_pulse_and_not_gaussian_fields(design, fit
 
     def error_of_fit(readings, *words):
         fit(readings, *words)
-        return np.linalg.norm(read("f.h5", "fit/field") - pulses[64:]) / np.linalg.norm(pulses[64:] - pulses[:64].mean(axis=0))
+        return np.linalg.norm(read("f.h5", "fit/field") - pulses[64:]) / np.linalg.norm(
+            pulses[64:] - pulses[:64].mean(axis=0)
+        )
 
     readings = pulses[64:, read("d.h5", "design/index")]
     assert error_of_fit(readings) == pytest.approx(error, rel=1e-4)
@@ -119,19 +142,30 @@ def test_analogues_follow_a_travelling_pulse_and_not_gaussian_fields(design, fit
 
 def test_sensors_spread_where_they_outnumber_the_snapshots(design):
     random = np.random.default_rng(0)
-    fields = scipy.ndimage.gaussian_filter1d(random.normal(size=(40, 300)), 6, mode="wrap") * np.linspace(1, 2, 300)
+    fields = scipy.ndimage.gaussian_filter1d(
+        random.normal(size=(40, 300)), 6, mode="wrap"
+    ) * np.linspace(1, 2, 300)
     chosen = []
     for ranks in (3, 1):
         design(fields, points=24, snapshots__holdout=0.7, ranks=ranks)
         chosen.append(read("d.h5", "design/index").tolist())
     assert chosen[0] == chosen[1]
     validation = read("d.h5", "validation")
-    assert validation["error"] < 0.8 * min(validation["random_error"], validation["projection_error"])
+    assert validation["error"] < 0.8 * min(
+        validation["random_error"], validation["projection_error"]
+    )
 
 
 def test_mu_under_a_taper_and_weights_errs_on_the_safe_side(design):
     snapshots, weights = waves(), np.linspace(1, 3, 240)
-    design(snapshots, space__nugget=0.01, space__taper=0.3, space__taper_length=50, subspace__dimension=4, snapshots__weights="1 + 2 * x / 239")
+    design(
+        snapshots,
+        space__nugget=0.01,
+        space__taper=0.3,
+        space__taper_length=50,
+        subspace__dimension=4,
+        snapshots__weights="1 + 2 * x / 239",
+    )
     centred = snapshots - snapshots.mean(axis=0)
     covariance = centred.T @ centred / 40
     kernel = covariance * taper(0.3, 50)
@@ -158,7 +192,15 @@ def test_a_basis_from_a_file_is_certified_in_the_space(design, kind):
 
 def test_matern_with_a_pod_basis_reports_the_mismatch(design):
     np.save("places.npy", np.arange(240.0)[:, None])
-    run = design(waves(noise=0), "--coordinates", "places.npy", points=14, space__kind="matern", space__length=100, subspace__centres=80)
+    run = design(
+        waves(noise=0),
+        "--coordinates",
+        "places.npy",
+        points=14,
+        space__kind="matern",
+        space__length=100,
+        subspace__centres=80,
+    )
     assert "misses" in run.stdout
     assert read("d.h5", "snapshots")["mismatch"] < 0.01
     assert read("d.h5", "validation")["error"] < 0.02
@@ -186,7 +228,9 @@ def test_winds_beat_pivoted_qr_with_the_same_sensors_on_any_rank_count(design, f
         miss = np.array(field[:]).reshape(26, -1) - winds[106:]
         expected = np.array(file["fit/std"][:]).ravel()
     assert np.linalg.norm(miss) < 0.95 * theirs
-    assert np.linalg.norm(miss) / np.linalg.norm(test) == pytest.approx(read("d.h5", "validation")["error"])
+    assert np.linalg.norm(miss) / np.linalg.norm(test) == pytest.approx(
+        read("d.h5", "validation")["error"]
+    )
     assert np.mean(miss**2) / np.mean(expected**2) == pytest.approx(1, abs=0.5)
     assert np.corrcoef(np.sqrt(np.mean(miss**2, axis=0)), expected)[0, 1] > 0.6
 
@@ -233,6 +277,21 @@ def test_files_as_they_come_give_the_clean_files_design(design):
     same(snapshots.T, "--coordinates", "places.csv")
 
 
+def test_stations_in_another_order_are_refused(design):
+    snapshots = waves(12, cells=3)
+    np.savetxt("a.csv", snapshots, delimiter=",", header="north,south,west", comments="")
+    np.savetxt("b.csv", snapshots, delimiter=",", header="north,west,south", comments="")
+    Path("places.csv").write_text("station,x,y\nnorth,0,1\nsouth,0,-1\nwest,-1,0\n")
+    design("a.csv", "--coordinates", "places.csv", points=2)
+    assert "order" in design("b.csv", "--coordinates", "places.csv", points=2, status=2).stderr
+    assert "order" in design(None, "--snapshots", "a.csv", "b.csv", points=2, status=2).stderr
+
+
+def test_a_dry_run_says_what_to_ask_slurm_for(design):
+    assert "#SBATCH --mem-per-cpu" in design(waves(), "--dry-run").stdout
+    assert not Path("d.h5").exists()
+
+
 def test_low_rank_data_with_constant_and_repeated_cells(design, fit):
     snapshots = np.tile(waves(cells=120, rank=3, noise=0), 3)
     snapshots[:, :20] = 2.5
@@ -254,7 +313,11 @@ def test_cells_with_gaps_get_no_sensor_and_are_reconstructed(design, fit):
     snapshots[::3, ::6] = snapshots[:, 100] = snapshots[17] = np.nan
     run = design(snapshots, points=12)
     sensors = read("d.h5", "design/index")
-    assert (sensors % 6).all() and "40 of them have gaps" in run.stdout and "had no values" in run.stdout
+    assert (
+        (sensors % 6).all()
+        and "40 of them have gaps" in run.stdout
+        and "had no values" in run.stdout
+    )
     fit(truth[50:, sensors])
     miss = read("f.h5", "fit/field") - truth[50:]
     assert np.isnan(miss[:, 100]).all()
@@ -323,7 +386,12 @@ def test_noisy_sensors_are_not_interpolated(design, fit):
 
 def test_constraints_and_certify_work_on_snapshots(design):
     snapshots = waves()
-    design(snapshots, constraints__fixed="[3, 200]", constraints__allowed="x > 100", constraints__spacing=12)
+    design(
+        snapshots,
+        constraints__fixed="[3, 200]",
+        constraints__allowed="x > 100",
+        constraints__spacing=12,
+    )
     sensors = read("d.h5", "design/index")
     assert sensors[:2].tolist() == [3, 200] and sensors[2:].min() > 100
     assert np.diff(np.sort(sensors)).min() >= 12
@@ -334,7 +402,9 @@ def test_constraints_and_certify_work_on_snapshots(design):
 
 
 def test_a_climatology_with_sea_ice_keeps_its_grid(design):
-    design(COADS, "--variable", "SST", points=3, snapshots__weights="area", dictionary__where="lat > 0")
+    design(
+        COADS, "--variable", "SST", points=3, snapshots__weights="area", dictionary__where="lat > 0"
+    )
     mean = read("d.h5", "snapshots/mean")
     assert mean.shape == (90, 180) and np.isnan(mean[:45]).all() and np.isfinite(mean).sum() > 3000
 

@@ -1,5 +1,6 @@
 """A design from snapshots: its sensors, and how well they did on snapshots held out."""
 
+from dataclasses import replace
 from functools import partial
 
 import h5py
@@ -13,17 +14,17 @@ from .results import Choices, choose, numbers, plain, read_design, text_attribut
 
 CURVES = [
     ("random_errors", "random sensors", RED, "-"),
-    ("errors", "these sensors", BLUE, "-"),
+    ("errors", "chosen sensors", BLUE, "-"),
     ("projection_errors", "n modes of the whole field", GREY, "--"),
 ]
 
 
 def draw_errors(validation: h5py.Group, axes: Axes) -> None:
     for name, label, colour, line in CURVES:
-        if name in validation:
-            errors = numbers(validation[name])
-            axes.plot(np.arange(1, len(errors) + 1), errors, color=colour, linestyle=line,
-                      label=label, linewidth=2 if name == "errors" else 1.2)
+        errors = numbers(validation[name])
+        known = np.flatnonzero(np.isfinite(errors))
+        axes.plot(known + 1, errors[known], color=colour, linestyle=line,
+                  label=label, linewidth=2 if name == "errors" else 1.2)
     chart(axes, "Error on held-out snapshots", "sensors n", "relative error")
     if axes.dataLim.ymax > 10 * axes.dataLim.ymin > 0:
         log_y(axes)
@@ -47,12 +48,13 @@ def snapshots_page(file: h5py.File, choices: Choices) -> Page:
     title = f"{len(design.points)} sensors"
     if variable != "field":
         title += f" for {plain(variable)}"
-    validation = file.get("validation")
-    if validation is not None:
-        title += f": held-out error {validation.attrs['error']:.3g}"
-    if validation is not None and prefix + "truth" in validation:
-        truth, fitted = (places.read(validation[prefix + n]) for n in ("truth", "reconstruction"))
-        panels += comparison_panels(places, truth, fitted, "A held-out snapshot", unit)
-    if validation is not None:
-        panels.append(Panel("errors", partial(draw_errors, validation)))
+    validation = file["validation"]
+    error = "estimated error" if validation.attrs["estimate"] else "held-out error"
+    title += f": {error} {validation.attrs['error']:.3g}"
+    # An estimate comes from other sensors, which were chosen without the held-out snapshots.
+    tested = replace(design, points=numbers(validation["points"]))
+    trial = Places(stored, stored.ndim, tested, group["points"])
+    truth, fitted = (trial.read(validation[prefix + n]) for n in ("truth", "reconstruction"))
+    panels += comparison_panels(trial, truth, fitted, "A held-out snapshot", unit)
+    panels.append(Panel("errors", partial(draw_errors, validation)))
     return places.page(title, panels)
