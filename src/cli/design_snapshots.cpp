@@ -189,8 +189,7 @@ class SnapshotDesigner {
       target_ = job.number("design.error", 1e-6, 1);
       if (job.has("design.mu")) job.fail("design.error", "give this or design.mu, not both");
     } else if (!job.has("design.points") && !job.has("design.mu")) {
-      job.fail("design.points",
-               "is missing; give --points N, or a target such as --set design.error=0.05");
+      job.fail("design.points", "is missing; give --points N, or a target such as --error 0.05");
     }
   }
 

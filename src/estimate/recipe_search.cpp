@@ -14,6 +14,9 @@ namespace {
 
 /// A taper or a half-life must take this share off the squared error to be kept.
 constexpr double least_validated_gain = 0.005;
+/// While snapshots outnumber readings, sensors that are picked under a taper must take this share
+/// off, since the errors of equally good ones differ by chance.
+constexpr double least_picking_gain = 0.1;
 /// Analogues give up linearity, and must take this share off.
 constexpr double least_analogue_gain = 0.2;
 /// Below this relative error, what they or a half-life gain is rounding.
@@ -232,14 +235,14 @@ class RecipeSearch {
     return tried[found];
   }
 
-  /// Takes the choice if it is worth its place, or else if `forced`.
-  bool adopt(const Choice& choice, bool forced) {
-    if (!forced && !(choice.error < loss_factor(1 - least_validated_gain) * best_.error))
-      return false;
+  [[nodiscard]] bool gains(const Choice& choice, double share) const {
+    return choice.error < loss_factor(1 - share) * best_.error;
+  }
+
+  void adopt(const Choice& choice) {
     best_ = choice;
     tuning_.recipe.taper = choice.taper;
     tuning_.recipe.nugget = choice.nugget;
-    return true;
   }
 
   void choose_taper() {
@@ -247,17 +250,21 @@ class RecipeSearch {
     const double radius = radius_of(sample_->cells);
     const bool tapers = given_.taper_share != 0.0 && radius > 0;
     const Choice tapered = tapers ? best_taper(radius) : best_;
-    adopt(tapered, given_.taper_share.has_value());
+    if (given_.taper_share || gains(tapered, least_validated_gain)) adopt(tapered);
     const bool large = small_.points < request_.points;
     if (large) {
       folds_.pick(recipe.picking_nugget, {}, request_);
-      adopt(best_with(recipe.taper), true);
+      adopt(best_with(recipe.taper));
     }
     // With few snapshots the plain covariance soon has nothing left to tell, and sensors cluster.
-    if (!tapers || std::ssize(whole_->times) > 3 * *request_.points * sample_->observed) return;
+    const Index readings = *request_.points * sample_->observed;
+    const Index snapshots = std::ssize(whole_->times);
+    if (!tapers || snapshots > 3 * readings) return;
     Folds plain = folds_;
     folds_.pick(tapered.nugget, tapered.taper, request_);
-    if (adopt(large ? best_with(tapered.taper) : best_taper(radius), false)) {
+    const Choice spread = large ? best_with(tapered.taper) : best_taper(radius);
+    if (gains(spread, snapshots > readings ? least_picking_gain : 0)) {
+      adopt(spread);
       recipe.picking_taper = best_.taper;
       recipe.picking_nugget = best_.nugget;
     } else {
