@@ -7,19 +7,25 @@
 namespace sonde {
 namespace {
 
+struct BlockToStore {
+  Columns* block;
+  bool single_precision = false;
+};
+
 /// Computes several blocks in one pass over the cells, and keeps them.
-void store_together(const Dictionary& cells, std::span<Columns* const> blocks) {
+void store_together(const Dictionary& cells, std::span<const BlockToStore> blocks) {
   const LogEvent event("StoreReconstruction");
   std::vector<std::shared_ptr<PackedTiles>> stores;
-  for (const Columns* block : blocks) {
-    stores.push_back(std::make_shared<PackedTiles>(cells.rows(), (*block)->width(), false));
+  for (const auto& [block, single_precision] : blocks) {
+    stores.push_back(
+        std::make_shared<PackedTiles>(cells.rows(), (*block)->width(), single_precision));
   }
   for (Index number = 0; number < cells.tiles(); ++number) {
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      stores[i]->store_tile(number, (*blocks[i])->tile(number));
+      stores[i]->store_tile(number, (*blocks[i].block)->tile(number));
     }
   }
-  for (std::size_t i = 0; i < blocks.size(); ++i) *blocks[i] = stores[i];
+  for (std::size_t i = 0; i < blocks.size(); ++i) *blocks[i].block = stores[i];
 }
 
 class SubspaceLearner final : public Learner {
@@ -150,10 +156,13 @@ Reconstruction reconstruct(const Model& model, const Snapshots& data,
                      model.modes.empty() ? nullptr : model.modes[v]});
   }
   if (stored) {
-    std::vector<Columns*> blocks;
-    for (auto& part : parts) {
-      blocks.insert(blocks.end(), {&part.mean, &part.variance, &part.columns, &part.basis});
-      if (part.modes) blocks.push_back(&part.modes);
+    std::vector<BlockToStore> blocks;
+    for (Index v = 0; v < count; ++v) {
+      auto& part = parts[v];
+      blocks.insert(blocks.end(), {{&part.mean}, {&part.variance}, {&part.columns}, {&part.basis}});
+      // A guess needs few digits, as long as its values are in range.
+      const double variance = model.error_scales[v].mean_variance;
+      if (part.modes) blocks.push_back({&part.modes, variance > 1e-40 && variance < 1e40});
     }
     store_together(data.cells, blocks);
   }

@@ -206,6 +206,7 @@ def test_matern_with_a_pod_basis_reports_the_mismatch(design):
     assert read("d.h5", "validation")["error"] < 0.02
 
 
+@pytest.mark.heavy
 def test_winds_beat_pivoted_qr_with_the_same_sensors_on_any_rank_count(design, fit):
     chosen = []
     for ranks in (3, 2, 1):
@@ -243,6 +244,14 @@ def test_held_out_snapshots_take_no_part(design):
     design(snapshots, snapshots__holdout=0.25)
     for name, values in zip(("design/index", "snapshots/kernel", "snapshots/std"), first):
         np.testing.assert_array_equal(read("d.h5", name), values)
+
+
+def test_the_estimate_is_the_error_of_a_design_without_the_last_fifth(design):
+    design(waves(), snapshots__holdout=0.2)
+    held_out, mean = read("d.h5", "validation"), read("d.h5", "snapshots/mean")
+    design(waves())
+    assert read("d.h5", "validation")["error"] == pytest.approx(held_out["error"])
+    assert not np.allclose(read("d.h5", "snapshots/mean"), mean)
 
 
 def test_files_as_they_come_give_the_clean_files_design(design):
@@ -340,6 +349,7 @@ def test_fit_copes_with_gaps_and_flags_strange_readings(design, fit):
     assert "r.npy" in fit(np.ones((3, 7)), status=2).stderr
 
 
+@pytest.mark.heavy
 def test_a_target_error_finds_few_sensors_or_is_missed(design):
     snapshots = waves(100)
     design(snapshots, points=None, design__error=0.1)
@@ -356,6 +366,7 @@ def test_a_target_for_mu_is_reached(design):
     assert read("d.h5", "certificate")["mu"] <= 1.01
 
 
+@pytest.mark.heavy
 def test_variables_are_scaled_and_need_not_be_measured(design, fit):
     both = waves(50, cells=400, rank=8)
     np.save("u.npy", both[:45, ::2])
@@ -401,6 +412,7 @@ def test_constraints_and_certify_work_on_snapshots(design):
     assert read("d.h5", "validation")["error"] < 0.5
 
 
+@pytest.mark.heavy
 def test_a_climatology_with_sea_ice_keeps_its_grid(design):
     design(
         COADS, "--variable", "SST", points=3, snapshots__weights="area", dictionary__where="lat > 0"
