@@ -4,7 +4,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from harness import header, row, sonde, timed
+from harness import PROGRAM, header, row, sonde, timed
 
 EMPTY_PROGRAM = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }\n"
 JOB = """
@@ -22,17 +22,20 @@ def main() -> None:
         folder = Path(name)
         (folder / "empty.c").write_text(EMPTY_PROGRAM)
         timed(["mpicc", "-O2", folder / "empty.c", "-o", folder / "empty"])
-        header("ranks", "MPI alone, ms", "20 of 1000 points, ms", "added, ms")
+        header("ranks", "MPI alone, ms", "20 of 1000 points, ms", "added, ms",
+               "loading libraries, ms")
         for ranks in 1, 2:
             launcher = ["mpirun", "-n", ranks] if ranks > 1 else []
-            alone, whole = [], []
+            alone, whole, loading = [], [], []
             for seed in range(REPEATS):
                 (folder / "job.toml").write_text(JOB.format(seed=seed))
                 alone.append(timed([*launcher, folder / "empty"]).seconds)
                 run = sonde("design", folder / "job.toml", "-o", folder / "out.h5", ranks=ranks)
                 whole.append(run.seconds)
-            base, total = (round(1e3 * statistics.median(times)) for times in (alone, whole))
-            row(ranks, base, total, total - base)
+                loading.append(timed([PROGRAM, "--version"]).seconds)
+            base, total, load = (round(1e3 * statistics.median(times))
+                                 for times in (alone, whole, loading))
+            row(ranks, base, total, total - base, load)
 
 
 if __name__ == "__main__":
