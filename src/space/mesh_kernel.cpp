@@ -12,7 +12,7 @@ namespace {
 std::vector<Index> distinct_positions(std::span<const Index> positions) {
   std::vector<Index> sorted(positions.begin(), positions.end());
   std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
   return sorted;
 }
 

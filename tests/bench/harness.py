@@ -16,7 +16,10 @@ import h5py
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PROGRAM = Path(os.environ.get("SONDE", ROOT / "build" / "sonde")).resolve()
-ONE_THREAD = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+# Open MPI's isolated runs all name their session folder alike, and remove each other's.
+MPI_FOLDER = tempfile.TemporaryDirectory()
+ONE_THREAD = {**os.environ, "OPENBLAS_NUM_THREADS": "1",
+              "OMPI_MCA_orte_tmpdir_base": MPI_FOLDER.name}
 
 
 @dataclass
