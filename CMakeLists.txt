@@ -59,9 +59,6 @@ sonde_compile_options(sonde_library)
 sonde_batch_sources(sonde_library)
 target_compile_options(sonde_library PRIVATE -fno-semantic-interposition)
 target_compile_definitions(sonde_library PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
-# From fmt 12 on, <fmt/core.h> declares fmt::format only on request.
-target_compile_definitions(sonde_library PUBLIC
-                           $<$<VERSION_GREATER_EQUAL:${fmt_VERSION},12>:FMT_DEPRECATED_HEAVY_CORE>)
 target_include_directories(sonde_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(sonde_library PUBLIC ${sonde_public_libraries}
                                     PRIVATE ${sonde_private_libraries})

@@ -22,7 +22,7 @@ double Constraints::affordable(Index count, double cost) const {
 double Constraints::squared_gap(const Embedding& embedding) const {
   // Positions on the sphere are rounded, and the spacing must hold along the surface.
   const double chord = embedding.to_chord(spacing);
-  const double margin = chord != spacing ? 1e-9 : 0;
+  const double margin = embedding.geographic() && spacing > 0 ? 1e-9 : 0;
   return (chord + margin) * (chord + margin);
 }
 

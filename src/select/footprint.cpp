@@ -44,7 +44,7 @@ Index expected_points(const Problem& problem, const Request& request) {
 }
 
 Index shortlist_rows(const Problem& problem, Storage storage, Index points) {
-  constexpr double share = 0.01;
+  constexpr double share = 0.02;
   constexpr Index spare_values = Index{6} << 20;
   const Index rows = problem.dictionary.most_rows();
   const Index values = spare_values + (storage == Storage::stored ? 2 * rows : 0);

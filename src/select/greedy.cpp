@@ -131,8 +131,6 @@ class Greedy {
     const LogEvent event("SondeVerify");
     const Index kept = residuals_.verify(guesses);
     picks_.truncate(start + kept);
-    depth_ = kept == std::ssize(guesses) ? 2 * depth_ : ((depth_ + kept) / 2) + 3;
-    depth_ = std::min(depth_, deepest_);
     // Under some rules each pick reorders all gains, and guessing is in vain.
     failures_ = kept == 1 ? failures_ + 1 : 0;
     pause_ = std::max<Index>(failures_ - 2, 0) * 2;
@@ -140,14 +138,15 @@ class Greedy {
 
   [[nodiscard]] std::vector<Choice> guess_after(const Choice& first) {
     const LogEvent event("SondeGuess");
-    const Index depth = std::min(depth_, deepest_);
-    Residuals list =
-        residuals_.shortlist(shortlist_rows(problem_, residuals_.storage(), picks_.size()), depth);
+    Residuals list = residuals_.shortlist(
+        shortlist_rows(problem_, residuals_.storage(), picks_.size()), deepest_);
+    // A guess much below the gains that were left out is nearly always wrong.
+    const double least = list.bar() - (0.1 * (first.gain - list.bar()));
     std::vector<Choice> guesses{first};
-    while (std::ssize(guesses) < depth && !done()) {
+    while (std::ssize(guesses) < deepest_ && !done()) {
       list.catch_up();
       const Choice guess = list.choose();
-      if (guess.index < 0) break;
+      if (guess.index < 0 || guess.gain < least) break;
       take(guess, list.dictionary());
       if (last_pick_restarts()) {
         picks_.truncate(picks_.size() - 1);
@@ -165,7 +164,6 @@ class Greedy {
   Picks picks_;
   Residuals residuals_;
   Index deepest_;
-  Index depth_ = 6;
   Index failures_ = 0;
   Index pause_ = 0;
 };

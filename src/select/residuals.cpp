@@ -123,9 +123,11 @@ class Residuals::Sweep {
   }
 
   [[nodiscard]] std::unique_ptr<Sweep> shortlist(Index count, Index points) const {
-    const std::vector<Index> rows = best_rows(count);
+    const double least = nth_greatest_gain(count);
+    const std::vector<Index> rows = rows_from(least, count * 3 / 2);
     auto list = std::make_unique<Sweep>(part_of(dictionary, rows), picks_, constraints_);
     list->applied_ = applied_;
+    list->bar = dictionary.comm().max(least);
     copy_rows(*table_, {0, table_->width()}, rows, *list->table_);
     if (newton) {
       list->store_values();
@@ -179,6 +181,7 @@ class Residuals::Sweep {
   Dictionary dictionary;
   std::optional<NewtonValues> newton;
   Index passes = 0;
+  double bar = 0;
 
  private:
   struct Pass {
@@ -195,7 +198,8 @@ class Residuals::Sweep {
   }
 
   /// A pass comes to these small arrays too seldom for the processor to see the pattern.
-  void prefetch(Index tile) const {
+  /// Out of line, GCC takes this for a function without effect.
+  [[gnu::always_inline]] void prefetch(Index tile) const {
     for (const TileArray* array :
          std::array<const TileArray*, 3>{coordinates_, table_.get(), trial_.get()}) {
       if (array == nullptr) continue;
@@ -267,9 +271,9 @@ class Residuals::Sweep {
     ++passes;
   }
 
-  /// The rows above a quantile of the gains, which a sample of tiles estimates.
-  [[nodiscard]] std::vector<Index> best_rows(Index count) const {
-    if (dictionary.rows() == 0) return {};
+  /// About the `count`th greatest gain of this rank, from a sample of tiles.
+  [[nodiscard]] double nth_greatest_gain(Index count) const {
+    if (dictionary.rows() == 0) return 0;
     constexpr Index sampled_tiles = 256;
     const Index stride = (dictionary.tiles() / sampled_tiles) | 1;
     GainColumn own;
@@ -281,10 +285,13 @@ class Residuals::Sweep {
     const auto quantile = sample.begin() + std::min(count * std::ssize(sample) / dictionary.rows(),
                                                     std::ssize(sample) - 1);
     std::ranges::nth_element(sample, quantile, std::greater());
-    const double least = std::max(*quantile * tie_share, 0.0);
+    return std::max(*quantile * tie_share, 0.0);
+  }
 
+  [[nodiscard]] std::vector<Index> rows_from(double least, Index most) const {
+    GainColumn own;
     std::vector<Index> rows;
-    for (Index t = 0; t < dictionary.tiles() && std::ssize(rows) < count * 3 / 2; ++t) {
+    for (Index t = 0; t < dictionary.tiles() && std::ssize(rows) < most; ++t) {
       if (greatest_[t] < least) continue;
       gains(t, scores(t), own.data());
       Index size = std::ssize(rows);
@@ -330,6 +337,7 @@ Storage Residuals::storage() const {
   return sweep_->newton ? Storage::stored : Storage::recomputed;
 }
 Index Residuals::passes() const { return sweep_->passes; }
+double Residuals::bar() const { return sweep_->bar; }
 void Residuals::catch_up() { sweep_->catch_up(); }
 void Residuals::rewind() { sweep_->rewind(); }
 void Residuals::stop_storing() { sweep_->newton.reset(); }

@@ -61,7 +61,9 @@ class RadialSpace final : public Space {
     return std::make_unique<RadialColumns>(kernel_, embedding_, centres);
   }
   [[nodiscard]] double rounding() const override {
-    return (4 + (static_cast<double>(embedding_.width()) / 2)) * DBL_EPSILON;
+    // Positions on the globe are rounded relative to its radius, however short the length is.
+    const double placing = embedding_.geographic() ? 2 * earth_radius_km / kernel_.length : 0;
+    return (4 + (static_cast<double>(embedding_.width()) / 2) + placing) * DBL_EPSILON;
   }
 
  private:

@@ -105,23 +105,42 @@ SONDE_VECTORISED bool take_if_changed(const double* values, double* __restrict k
   return changes > 0;
 }
 
-/// f rises and g falls, so f(lo) g(hi) takes the lesser f and the lesser g.
-SONDE_VECTORISED void markov_products(const double* rows, const double* centres, Index axes,
-                                      Index count, double* __restrict out) {
-  const auto lesser = [](double a, double b) { return a < b ? a : b; };
-  for (Index j = 0; j < count; ++j, centres += 2 * axes) {
-    Column product;
-    for (Index i = 0; i < tile_rows; ++i) {
-      product[i] = lesser(rows[i], centres[0]) * lesser(column(rows, 1)[i], centres[1]);
+/// f rises and g falls, so f(lo) g(hi) takes the lesser f and the lesser g. A strip of rows on up
+/// to three axes stays in registers while the centres go by.
+template <Index axes, bool first>
+[[gnu::always_inline]] inline void markov_axes(const double* __restrict rows,
+                                               const double* __restrict centres, Index stride,
+                                               Index count, double* __restrict out) {
+  constexpr Index strip = 32;
+  static_assert(tile_rows % strip == 0);
+  for (Index start = 0; start < tile_rows; start += strip) {
+    std::array<std::array<double, strip>, 2 * axes> own;
+    for (Index a = 0; a < 2 * axes; ++a) {
+      for (Index i = 0; i < strip; ++i) own[a][i] = column(rows, a)[start + i];
     }
-    for (Index a = 2; a < 2 * axes; a += 2) {
-      const double f = centres[a];
-      const double g = centres[a + 1];
-      for (Index i = 0; i < tile_rows; ++i) {
-        product[i] *= lesser(column(rows, a)[i], f) * lesser(column(rows, a + 1)[i], g);
+    for (Index j = 0; j < count; ++j) {
+      std::array<double, 2 * axes> centre;
+      for (Index a = 0; a < 2 * axes; ++a) centre[a] = centres[(j * stride) + a];
+      for (Index i = 0; i < strip; ++i) {
+        double product = first ? 1 : column(out, j)[start + i];
+#pragma GCC unroll 6
+        for (Index a = 0; a < 2 * axes; ++a)
+          product *= own[a][i] < centre[a] ? own[a][i] : centre[a];
+        column(out, j)[start + i] = product;
       }
     }
-    for (Index i = 0; i < tile_rows; ++i) column(out, j)[i] = product[i];
+  }
+}
+
+SONDE_VECTORISED void markov_products(const double* __restrict rows,
+                                      const double* __restrict centres, Index axes, Index count,
+                                      double* __restrict out) {
+  const Index leading = ((axes - 1) % 3) + 1;
+  if (leading == 1) markov_axes<1, true>(rows, centres, 2 * axes, count, out);
+  if (leading == 2) markov_axes<2, true>(rows, centres, 2 * axes, count, out);
+  if (leading == 3) markov_axes<3, true>(rows, centres, 2 * axes, count, out);
+  for (Index a = 2 * leading; a < 2 * axes; a += 6) {
+    markov_axes<3, false>(column(rows, a), centres + a, 2 * axes, count, out);
   }
 }
 

@@ -43,6 +43,7 @@ struct Geometry {
 class Embedding {
  public:
   Embedding(Index axes, bool geographic) : axes_(axes), geographic_(geographic) {}
+  [[nodiscard]] bool geographic() const { return geographic_; }
   [[nodiscard]] Index width() const { return geographic_ ? 3 : axes_; }
   /// The values last until the next call.
   [[nodiscard]] const double* operator()(const Tile& tile) const;

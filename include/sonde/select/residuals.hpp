@@ -57,6 +57,8 @@ class Residuals {
   /// Collective. A copy of about `rows` of this rank's greatest gains, with room for `points` more
   /// picks. Call it after choose().
   [[nodiscard]] Residuals shortlist(Index rows, Index points) const;
+  /// Of a shortlist: the greatest gain that it left out.
+  [[nodiscard]] double bar() const;
   /// Collective. Applies the picks made since the last call, in one pass, as far as they are
   /// greedy's own, and returns how many are. `guesses` are their choices on a shortlist; the first
   /// is taken on trust. None may restart the rule.
