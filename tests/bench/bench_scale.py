@@ -20,8 +20,8 @@ design = {method = "eta", points = 100}
 def candidates(job: Path, output: Path) -> None:
     header("candidates on two ranks", "path", "passes", "select s", "ns a candidate",
            "MB a rank", "bytes a candidate over 150 MB")
-    for size, path in [(10**6, "stored"), (10**6, "stored"), (10**6, "low-memory"),
-                       (10**7, "low-memory"), (10**8, "low-memory")]:
+    for size, path in [(10**6, "stored"), (10**6, "low-memory"), (10**7, "low-memory"),
+                       (10**8, "low-memory")]:
         run = sonde("design", job, f"--set=dictionary.size={size}", f"--set=run.path={path}",
                     "-o", output, ranks=2)
         seconds = attribute(output, "timing", "select")
