@@ -15,29 +15,6 @@ const JobKeys study_keys({"study.kind", "study.methods", "study.dimensions", "st
                           "study.max_points", "study.trials", "study.target",
                           "run.ranks_per_trial"});
 
-struct StudyPart {
-  Index number = 0;
-  Index count = 1;
-};
-
-StudyPart parse_study_part(std::string_view text, Index trials) {
-  StudyPart part;
-  if (text.empty()) return part;
-  const auto read = [](std::string_view digits, Index& value) {
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return error == std::errc() && end == digits.data() + digits.size();
-  };
-  const auto slash = text.find('/');
-  if (slash == std::string_view::npos || !read(text.substr(0, slash), part.number) ||
-      !read(text.substr(slash + 1), part.count) || part.number < 0 || part.number >= part.count) {
-    throw InputError("--part {}: expected K/M with K from 0 to M - 1, such as 0/8", text);
-  }
-  if (part.count > trials) {
-    throw InputError("--part {}: {} parts are too many for {} trials", text, part.count, trials);
-  }
-  return part;
-}
-
 /// Trials that run side by side need no messages, so ranks team up only where memory asks for it,
 /// where a trial would be long, or where some would be idle.
 int choose_ranks_per_trial(Invocation& call, const Study& study, Index tasks) {
@@ -59,6 +36,24 @@ std::vector<Index> count_through(Range range) {
 }
 
 }  // namespace
+
+StudyPart parse_study_part(std::string_view text, Index trials) {
+  StudyPart part;
+  if (text.empty()) return part;
+  const auto read = [](std::string_view digits, Index& value) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    return error == std::errc() && end == digits.data() + digits.size();
+  };
+  const auto slash = text.find('/');
+  if (slash == std::string_view::npos || !read(text.substr(0, slash), part.number) ||
+      !read(text.substr(slash + 1), part.count) || part.number < 0 || part.number >= part.count) {
+    throw InputError("--part {}: expected K/M with K from 0 to M - 1, such as 0/8", text);
+  }
+  if (part.count > trials) {
+    throw InputError("--part {}: {} parts are too many for {} trials", text, part.count, trials);
+  }
+  return part;
+}
 
 StudiedSubspaces::StudiedSubspaces(Settings& job) {
   const bool by_degree = job.has("study.degrees");

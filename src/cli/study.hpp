@@ -51,4 +51,11 @@ struct Study {
 /// The summary of the /study that rank 0 holds.
 [[nodiscard]] std::string summarise_study(Comm comm, const Results& results);
 
+struct StudyPart {
+  Index number = 0;
+  Index count = 1;
+};
+/// From "K/M"; no text is the whole study.
+[[nodiscard]] StudyPart parse_study_part(std::string_view text, Index trials);
+
 }  // namespace sonde

@@ -5,9 +5,12 @@
 #include <cmath>
 #include <sonde/parallel/random.hpp>
 
+#include "cli/run_monitor.hpp"
+#include "cli/study.hpp"
 #include "io/dictionary_file.hpp"
 #include "io/formula.hpp"
 #include "io/job.hpp"
+#include "io/problem.hpp"
 #include "io/scratch_folder.hpp"
 #include "io/snapshot_axes.hpp"
 #include "io/sparse_file.hpp"
@@ -190,6 +193,23 @@ TEST(Fuzz, Slices) {
                 Settings job{{"range", text}};
                 for (const Index i : read_slice(job, "range", 10)) EXPECT_TRUE(i >= 0 && i < 10);
               });
+}
+
+TEST(Fuzz, SizesTimesAndParts) {
+  const FuzzTexts words = {"/", "-", ".", "0", " ", "B", "s", "1e308", "99999999999999999999"};
+  fuzz_parser({"2G", "1.5 MiB"}, words, [](const std::string& text) {
+    Settings job{{"run.memory", text}};
+    const double bytes = read_memory({}, job);
+    EXPECT_TRUE(bytes >= 0 && std::isfinite(bytes));
+  });
+  fuzz_parser({"10min", "0.5 h"}, words, [](const std::string& text) {
+    Settings job{{"run.checkpoint", text}};
+    EXPECT_GE(read_checkpoint_interval(job), 0);
+  });
+  fuzz_parser({"0/8", "11/12"}, words, [](const std::string& text) {
+    const auto [number, count] = parse_study_part(text, 100);
+    EXPECT_TRUE(number >= 0 && number < count && count <= 100);
+  });
 }
 
 TEST(Fuzz, AJobThatIsReadCanBeRecorded) {
