@@ -13,13 +13,9 @@ namespace {
 
 const Registered<MethodMaker> auto_entry("auto", [](Settings&) { return Method(select_auto); });
 
-/// The problem on the candidates with these ascending indices.
+/// The problem on the candidates with these indices.
 Problem restricted_to(Problem problem, std::span<const Index> indices) {
-  std::vector<Index> rows;
-  for (const Index index : indices) {
-    if (const Index row = problem.dictionary.row_of(index); row >= 0) rows.push_back(row);
-  }
-  problem.dictionary = part_of(problem.dictionary, rows);
+  problem.dictionary = part_of(problem.dictionary, own_rows(problem.dictionary, indices));
   return problem;
 }
 

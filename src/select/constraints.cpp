@@ -57,4 +57,11 @@ Constraints with_reserve(Constraints constraints, const Dictionary& dictionary, 
   return constraints;
 }
 
+std::vector<Index> new_indices(const Points& design, const Constraints& constraints) {
+  std::vector<Index> indices;
+  for (Index i = constraints.fixed.rows(); i < design.rows(); ++i)
+    indices.push_back(design.index(i));
+  return indices;
+}
+
 }  // namespace sonde

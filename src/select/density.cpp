@@ -56,6 +56,16 @@ void sampling_weights(const Tile& tile, double* out) {
   std::fill(out + rows, out + tile_rows, 0.0);
 }
 
+std::vector<Index> own_rows(const Dictionary& dictionary, std::span<const Index> indices) {
+  std::vector<Index> rows;
+  for (const Index index : indices) {
+    if (const Index row = dictionary.row_of(index); row >= 0) rows.push_back(row);
+  }
+  std::ranges::sort(rows);
+  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  return rows;
+}
+
 Dictionary part_of(const Dictionary& dictionary, std::span<const Index> rows) {
   const Geometry& whole = dictionary.geometry();
   return {dictionary.comm(),

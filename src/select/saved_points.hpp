@@ -6,8 +6,8 @@ namespace sonde {
 /// The indices of a design's new points.
 [[nodiscard]] inline SavedState save_points(const Points& design, const Constraints& constraints) {
   SavedState state;
-  for (Index i = constraints.fixed.rows(); i < design.rows(); ++i) {
-    state["indices"].push_back(static_cast<double>(design.index(i)));
+  for (const Index index : new_indices(design, constraints)) {
+    state["indices"].push_back(static_cast<double>(index));
   }
   return state;
 }

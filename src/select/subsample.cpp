@@ -7,12 +7,8 @@
 namespace sonde {
 
 Selection subsample_greedily(const Problem& problem, const Request& request, const Points& pool) {
-  std::vector<Index> rows;
-  for (Index i = request.constraints.fixed.rows(); i < pool.rows(); ++i) {
-    if (const Index row = problem.dictionary.row_of(pool.index(i)); row >= 0) rows.push_back(row);
-  }
-  std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  const std::vector<Index> rows =
+      own_rows(problem.dictionary, new_indices(pool, request.constraints));
   Problem within = problem;
   within.dictionary = part_of(problem.dictionary, rows);
   return select_greedy(within, request, eta_rule);

@@ -32,4 +32,7 @@ struct Constraints {
 [[nodiscard]] Constraints with_reserve(Constraints constraints, const Dictionary& dictionary,
                                        Index points);
 
+/// The indices of the points of `design` that follow the fixed ones.
+[[nodiscard]] std::vector<Index> new_indices(const Points& design, const Constraints& constraints);
+
 }  // namespace sonde

@@ -9,6 +9,9 @@ void sampling_weights(const Tile& tile, double* out);
 
 /// Collective. The dictionary of the given rows of each rank, which ascend without repeats.
 [[nodiscard]] Dictionary part_of(const Dictionary& dictionary, std::span<const Index> rows);
+/// This rank's rows with any of these indices, in ascending order and each once.
+[[nodiscard]] std::vector<Index> own_rows(const Dictionary& dictionary,
+                                          std::span<const Index> indices);
 
 /// Laws on a dictionary, one for each column of `values`: a candidate's chance is in proportion to
 /// its value times its sampling weight. A product that is negative or not finite counts as 0.

@@ -19,13 +19,6 @@ double in_ratios(double first, double last, double progress) {
 
 }  // namespace
 
-std::vector<Index> new_indices(const Points& design, const Constraints& constraints) {
-  std::vector<Index> indices;
-  for (Index i = constraints.fixed.rows(); i < design.rows(); ++i)
-    indices.push_back(design.index(i));
-  return indices;
-}
-
 Found anneal(const SearchSpace& space, const Points& start, const Schedule& schedule) {
   const Index first = space.constraints.fixed.rows();
   Swapper swapper(space.problem, space.pool, space.constraints, start);

@@ -36,14 +36,9 @@ Exchange::Exchange(const Problem& problem, const Request& request, const Goal& g
 }
 
 /// Every rank holds the whole pool, unless kernel columns exist on each rank's own candidates only.
-void Exchange::set_pool(std::vector<Index> indices) {
+void Exchange::set_pool(std::span<const Index> indices) {
   const Dictionary& all = problem_.dictionary;
-  std::ranges::sort(indices);
-  indices.erase(std::ranges::unique(indices).begin(), indices.end());
-  std::vector<Index> rows;
-  for (const Index index : indices) {
-    if (const Index row = all.row_of(index); row >= 0) rows.push_back(row);
-  }
+  const std::vector<Index> rows = own_rows(all, indices);
   pool_ = problem_.space->solves_columns() ? part_of(all, rows)
                                            : Dictionary(MPI_COMM_SELF, all.gather(rows),
                                                         {.geographic = all.geometry().geographic});
@@ -152,7 +147,7 @@ void Exchange::enrich(const Found& found) {
   });
   base_.insert(base_.end(), found.indices.begin(), found.indices.end());
   indices.insert(indices.end(), base_.begin(), base_.end());
-  set_pool(std::move(indices));
+  set_pool(indices);
 }
 
 Found Exchange::prune(const Found& found) const {

@@ -30,7 +30,7 @@ class Exchange {
  private:
   [[nodiscard]] SearchSpace space() const { return {problem_, pool_, request_.constraints, goal_}; }
   [[nodiscard]] bool swaps_fast() const { return problem_.space->readings() == 1; }
-  void set_pool(std::vector<Index> indices);
+  void set_pool(std::span<const Index> indices);
   [[nodiscard]] Index sweeps_for(Index points, double share) const;
   [[nodiscard]] bool worthwhile(const Found& found) const;
   [[nodiscard]] Found search(const Points& start, const Schedule& schedule) const;

@@ -24,8 +24,6 @@ struct Found {
   double merit;
 };
 
-[[nodiscard]] std::vector<Index> new_indices(const Points& design, const Constraints& constraints);
-
 /// A sweep offers each new point for exchange once.
 struct Schedule {
   Index sweeps;
